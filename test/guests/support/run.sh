@@ -1,0 +1,57 @@
+#!/bin/bash
+# run.sh guests|vm [VITEST_ARGS...]: runs the tests that use real guest software, cut off from the network.
+set -euo pipefail
+cd "$(dirname "$0")/../../.."
+support=test/guests/support
+# shellcheck source=test/guests/support/cache.sh
+source "$support/cache.sh"
+
+fail() {
+  echo "run.sh: $1" >&2
+  exit 2
+}
+
+install_missing() {
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  if ((${#missing[@]})) || [[ -z $(apt-get indextargets) ]]; then
+    apt-get -qq update
+    DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 install \
+      --no-install-recommends "${missing[@]}"
+  fi
+}
+
+unpack() {
+  # The key covers Python's version because the packages are unpacked with their bytecode.
+  local key
+  key=$(digest "$support/unpack-package.sh")-$(readlink /usr/bin/python3)
+  cached "$2-$1" "$key" "$support/unpack-package.sh" "$1" "$2"
+}
+
+project=${1:-}
+[[ $project == guests || $project == vm ]] || fail "usage: run.sh guests|vm [vitest arguments]"
+shift
+[[ $EUID == 0 ]] || fail "needs root, for namespaces and apt"
+[[ -f /etc/debian_version ]] || fail "needs Debian"
+
+install_missing debian-archive-keyring iproute2 jose openssh-client procps xorriso \
+  python3-{configobj,cryptography,jinja2,jsonpatch,jsonschema,jwt,netifaces,oauthlib,requests,serial,yaml}
+unpack bookworm cloud-init
+unpack trixie cloud-init
+unpack bookworm ignition
+
+if [[ $project == vm ]]; then
+  install_missing e2fsprogs mmdebstrap qemu-system-x86 qemu-utils socat
+  for variant in test/vm/support/variants/*; do
+    xargs --arg-file="$variant/releases" --max-procs=2 -I{} test/vm/support/build-image.sh {} "${variant##*/}"
+  done
+fi
+
+# Short, because it holds Unix sockets, whose paths are limited to 107 bytes.
+scratch=$(mktemp -d /tmp/bootseal.XXXXXX)
+trap 'rm -rf --one-file-system "$scratch"' EXIT
+TMPDIR=$scratch PATH=$PWD/node_modules/.bin:$PATH \
+  unshare --net sh -ec 'ip link set lo up; exec "$@"' - vitest run --project "$project" "$@"

@@ -1,0 +1,30 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { type CommandResult, outputOf, runCommand } from "../../guests/support/command.ts";
+import { scratchFolder } from "../../guests/support/scratch.ts";
+
+export interface SshKey {
+  publicKey: string;
+  privateKeyPath: string;
+}
+
+export async function generateSshKey(comment = "test"): Promise<SshKey> {
+  const privateKeyPath = join(await scratchFolder("key"), "id");
+  await outputOf(["ssh-keygen", "-t", "ed25519", "-N", "", "-C", comment, "-f", privateKeyPath]);
+  return { privateKeyPath, publicKey: (await readFile(`${privateKeyPath}.pub`, "utf8")).trim() };
+}
+
+const SETTINGS = [
+  "BatchMode=yes",
+  "ConnectTimeout=30",
+  "IdentitiesOnly=yes",
+  "IdentityAgent=none",
+  "LogLevel=ERROR",
+  "StrictHostKeyChecking=no",
+  "UserKnownHostsFile=/dev/null",
+].flatMap((setting) => ["-o", setting]);
+
+export function runOverSsh(port: number, user: string, key: SshKey, command: string): Promise<CommandResult> {
+  const login = ["-p", String(port), "-l", user, "-i", key.privateKeyPath, "127.0.0.1"];
+  return runCommand(["ssh", "-F", "none", ...SETTINGS, ...login, command]);
+}
