@@ -1,0 +1,3 @@
+description: Time servers for systemd-timesyncd on Flatcar
+match:
+  os: flatcar

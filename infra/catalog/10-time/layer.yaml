@@ -1,0 +1,3 @@
+description: Time servers, through whichever client the image has
+match:
+  os: [ubuntu, debian, rhel, almalinux, rocky, centos, ol]

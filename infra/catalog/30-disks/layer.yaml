@@ -1,0 +1,1 @@
+description: Stable names and a longer timeout for paravirtual disks

@@ -1,0 +1,53 @@
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+
+export function toBytes(text: string): Bytes {
+  return encoder.encode(text) as Bytes;
+}
+
+/** Drops a byte order mark, and throws on anything but UTF-8. */
+export function toText(bytes: Uint8Array): string {
+  return decoder.decode(bytes);
+}
+
+export async function digest(algorithm: "SHA-256" | "SHA-512", data: Bytes | string): Promise<Bytes> {
+  return new Uint8Array(
+    await crypto.subtle.digest(algorithm, typeof data === "string" ? toBytes(data) : data),
+  );
+}
+
+export function toHex(bytes: Uint8Array): string {
+  return bytes.reduce((hex, byte) => hex + byte.toString(16).padStart(2, "0"), "");
+}
+
+export async function sha256Hex(data: Bytes | string): Promise<string> {
+  return toHex(await digest("SHA-256", data));
+}
+
+/** Reads at most a chunk more than `limit`, so that an endless stream costs no more than a long one. */
+export async function readUpTo(chunks: AsyncIterable<Uint8Array>, limit: number): Promise<Bytes> {
+  const read: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of chunks) {
+    read.push(chunk);
+    size += chunk.length;
+    if (size > limit) break;
+  }
+  const bytes = new Uint8Array(size);
+  let offset = 0;
+  for (const chunk of read) {
+    bytes.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return bytes;
+}
+
+export function isGzip(bytes: Uint8Array): boolean {
+  return bytes[0] === 0x1f && bytes[1] === 0x8b;
+}
+
+export function gunzipUpTo(bytes: Bytes, limit: number): Promise<Bytes> {
+  return readUpTo(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")), limit);
+}

@@ -1,0 +1,89 @@
+import type { Selector } from "../selector/selector.ts";
+import type { Condition, Layer } from "./catalog.ts";
+import { releaseRankOf, unmetCondition } from "./match.ts";
+import { collectCovering, indexRanges, type RangeEntry, type RangeIndex } from "./range-index.ts";
+
+/** Finds the layers that match a selector, in order. */
+export type SelectLayers = (selector: Selector) => Layer[];
+
+/** Layers that agree on the conditions so far, filed under one more. */
+interface Node {
+  /** Layers to test one by one. */
+  candidates: number[];
+  byValue: Map<string, Map<string, Node>>;
+  byRelease: RangeIndex | undefined;
+}
+
+interface Entry {
+  position: number;
+  /** The conditions that the path to this node has not used. */
+  rest: Condition[];
+  /** How many nodes hold this layer, since a list of values files it under each. */
+  copies: number;
+}
+
+const SCAN_BELOW = 8;
+const MAX_COPIES = 64;
+
+export function indexLayers(layers: Layer[]): SelectLayers {
+  const root = buildNode(layers.map((layer, position) => ({ position, rest: layer.match, copies: 1 })));
+  return (selector) => {
+    const releaseRank = releaseRankOf(selector);
+    const found: number[] = [];
+    collect(root, selector, releaseRank, found);
+    found.sort((a, b) => a - b);
+    const selected: Layer[] = [];
+    for (const position of found) {
+      const layer = layers[position] as Layer;
+      // The index only narrows the search; this test decides.
+      if (layer !== selected.at(-1) && !unmetCondition(layer, selector, releaseRank)) selected.push(layer);
+    }
+    return selected;
+  };
+}
+
+function collect(node: Node, selector: Selector, releaseRank: string | undefined, found: number[]): void {
+  found.push(...node.candidates);
+  if (releaseRank !== undefined) collectCovering(node.byRelease, releaseRank, found);
+  if (node.byValue.size === 0) return;
+  for (const [field, value] of selector.values) {
+    const child = node.byValue.get(field)?.get(value);
+    if (child) collect(child, selector, releaseRank, found);
+  }
+}
+
+function buildNode(entries: Entry[]): Node {
+  const candidates: number[] = [];
+  const ranges: RangeEntry[] = [];
+  const groups = new Map<string, Map<string, Entry[]>>();
+  for (const { position, rest, copies } of entries) {
+    const usable = entries.length < SCAN_BELOW ? [] : rest;
+    const exact = usable.find((it) => !it.ranges && (copies === 1 || copies * it.anyOf.length <= MAX_COPIES));
+    const release = usable.find((it) => it.ranges)?.ranges;
+    if (exact) {
+      const entry = {
+        position,
+        rest: rest.filter((it) => it !== exact),
+        copies: copies * exact.anyOf.length,
+      };
+      const byValue = lookUp(groups, exact.field, () => new Map<string, Entry[]>());
+      for (const value of exact.anyOf) lookUp(byValue, value, () => []).push(entry);
+    } else if (release) {
+      for (const range of release) ranges.push({ range, position });
+    } else {
+      candidates.push(position);
+    }
+  }
+  const byValue = mapValues(groups, (group) => mapValues(group, buildNode));
+  return { candidates, byValue, byRelease: indexRanges(ranges) };
+}
+
+function lookUp<T>(map: Map<string, T>, key: string, create: () => NoInfer<T>): T {
+  const value = map.get(key) ?? create();
+  map.set(key, value);
+  return value;
+}
+
+function mapValues<From, To>(map: Map<string, From>, convert: (value: From) => To): Map<string, To> {
+  return new Map(Array.from(map, ([key, value]) => [key, convert(value)]));
+}

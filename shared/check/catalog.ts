@@ -1,0 +1,95 @@
+import { toBytes } from "../bytes.ts";
+import type { Catalog, Image, Layer } from "../catalog/catalog.ts";
+import { formatBytes, limits } from "../limits.ts";
+import { ignitionConfigs } from "../render/ignition.ts";
+import { renderVendorData } from "../render/vendor-data.ts";
+import { readImages } from "./images.ts";
+import {
+  badName,
+  type Content,
+  checkLayer,
+  inNameOrder,
+  isPlainName,
+  type NamedContent,
+  sizeOfAll,
+} from "./layer.ts";
+import { isError, type Problem, problemWith, SourceFile } from "./source-file.ts";
+
+/** A catalog's files, by their paths within it, with forward slashes. */
+export type CatalogFiles = ReadonlyMap<string, Content>;
+
+export interface CheckResult {
+  /** Only when there is no error. */
+  catalog?: Catalog;
+  problems: Problem[];
+}
+
+/** Markdown, and anything whose name starts with a dot. */
+export function isIgnored(path: string): boolean {
+  return /(?:^|\/)\.(?!\.?(?:\/|$))|\.(?:md|markdown)$/i.test(path);
+}
+
+export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult> {
+  const files = [...allFiles].filter(([path]) => !isIgnored(path));
+  if (sizeOfAll(files) > limits.catalogBytes) return { problems: [catalogTooLarge()] };
+  const { folders, images, problems } = sortOut(files);
+  if (folders.size > limits.layers) {
+    return { problems: [problemWith(".", `the catalog has more than ${limits.layers} layers`, "join some")] };
+  }
+
+  const layers: Layer[] = [];
+  let rendered = 0;
+  for (const [name, entries] of inNameOrder([...folders])) {
+    const checked = await checkLayer(name, entries);
+    layers.push(checked.layer);
+    for (const problem of checked.problems) problems.push(problem);
+    if (!checked.problems.some(isError)) rendered += renderedSize(checked.layer);
+    if (rendered > limits.renderedBytes) {
+      const message = `once rendered, the catalog passes the limit of ${formatBytes(limits.renderedBytes)}`;
+      return { problems: [...problems, problemWith(name, message, "use fewer aliases, or smaller layers")] };
+    }
+  }
+  if (layers.length === 0) {
+    const empty = problemWith(".", "the catalog has no layers", "add a folder that holds a layer.yaml");
+    problems.push({ ...empty, severity: "warning" });
+  }
+  return problems.some(isError) ? { problems } : { catalog: { images, layers }, problems };
+}
+
+export function catalogTooLarge(): Problem {
+  const message = `the catalog passes the limit of ${formatBytes(limits.catalogBytes)}`;
+  return problemWith(".", message, "have the guest download large files, and check their hash");
+}
+
+/** The most that a layer adds to a signed reply, so that no accepted catalog is too large to boot from. */
+function renderedSize(layer: Layer): number {
+  return toBytes(JSON.stringify([layer.name, renderVendorData([layer]), ignitionConfigs([layer])])).length;
+}
+
+function sortOut(files: NamedContent[]): {
+  folders: Map<string, NamedContent[]>;
+  images: Image[];
+  problems: Problem[];
+} {
+  const folders = new Map<string, NamedContent[]>();
+  const problems: Problem[] = [];
+  let images: Image[] | undefined;
+  for (const [path, content] of files) {
+    const [folder = "", ...rest] = path.split("/");
+    if (!isPlainName(folder)) {
+      problems.push(badName(path));
+    } else if (rest.length > 0) {
+      const entries = folders.get(folder) ?? [];
+      entries.push([rest.join("/"), content]);
+      folders.set(folder, entries);
+    } else if (/^images\.ya?ml$/i.test(path) && !images) {
+      const source = new SourceFile(path, content);
+      images = readImages(source);
+      problems.push(...source.problems);
+    } else {
+      const fix = "move it into a layer's folder; only one images.yaml belongs at the top of a catalog";
+      problems.push(problemWith(path, "this file is in no layer", fix));
+    }
+  }
+  return { folders, images: images ?? [], problems };
+}

@@ -1,0 +1,50 @@
+import type { Image } from "../catalog/catalog.ts";
+import { BootsealError, quoted } from "../errors.ts";
+import { fold } from "../selector/aliases.ts";
+import { parseValue } from "../selector/selector.ts";
+import { eachText, Fields } from "./fields.ts";
+import type { SourceFile } from "./source-file.ts";
+import { isNull, readYaml } from "./yaml.ts";
+
+const KEYS = ["name", "os", "release", "arch", "variant", "ids"];
+
+export function readImages(file: SourceFile): Image[] {
+  const root = readYaml(file);
+  if (!root || isNull(root)) return [];
+  if (root.kind !== "list") {
+    file.error(
+      root.offset,
+      "images.yaml must be a list",
+      "write - { name: debian-13, os: debian, release: 13 }",
+    );
+    return [];
+  }
+  const uniqueName = once("name");
+  const uniqueId = once("id");
+  return root.items.map((node) => {
+    const fields = new Fields(file, node, "an image", KEYS);
+    const read = (key: string, convert = (text: string): string => parseValue(key, text) && text.trim()) =>
+      fields.text(key) === undefined ? undefined : eachText(file, fields.node(key), "correct it", convert)[0];
+    for (const key of ["name", "os"].filter((it) => !fields.node(it) || fields.text(it) === undefined)) {
+      file.error(node.offset, `this image has no ${key}`, `add ${key}`);
+    }
+    return {
+      name: read("name", uniqueName) ?? "",
+      os: read("os") ?? "",
+      release: read("release"),
+      arch: read("arch"),
+      variant: read("variant"),
+      ids: eachText(file, fields.node("ids"), "give each id to one image", uniqueId).map(fold),
+    };
+  });
+}
+
+function once(what: string): (text: string) => string {
+  const seen = new Set<string>();
+  return (text) => {
+    if (seen.has(fold(text)))
+      throw new BootsealError("invalid-catalog", `the ${what} ${quoted(text)} is repeated`);
+    seen.add(parseValue(what, text));
+    return text.trim();
+  };
+}

@@ -1,0 +1,89 @@
+import type { LayerFile } from "../catalog/catalog.ts";
+import { STEP_KEYS } from "../render/merge.ts";
+import type { ValueMap } from "../render/value.ts";
+import { checkCloudConfig } from "./cloud-config.ts";
+import { checkIgnition } from "./ignition.ts";
+import { warnOfReboot } from "./reboot.ts";
+import type { SourceFile } from "./source-file.ts";
+import { readYaml, type YamlNode } from "./yaml.ts";
+
+export interface CheckedFile {
+  source: SourceFile;
+  compiled?: LayerFile;
+  tree?: YamlNode | undefined;
+  config?: ValueMap;
+}
+
+const JINJA_HEADER = /^## ?template: ?jinja[ \t]*(?:\n|$)/i;
+const BOOTHOOK_HEADER = /^#cloud-boothook\s*/i;
+const KNOWN_STARTS =
+  "start it with #cloud-config, #!, #cloud-boothook or ## template: jinja, or name it *.ign";
+const STEP_IN_TEMPLATE = new RegExp(`(?:^|%\\})[ \\t]{0,64}["']?(${STEP_KEYS.join("|")})["']? *:`, "gm");
+
+/** Knows a file as cloud-init does: by its first line that is not blank, in any letter case. */
+export function checkLayerFile(name: string, source: SourceFile): CheckedFile {
+  if (source.failed) return { source };
+  if (/\.ign$/i.test(name)) {
+    const compiled: LayerFile = { name, kind: "ignition", content: source.text };
+    return { source, compiled, tree: checkIgnition(source) };
+  }
+  const text = source.text.trimStart();
+  if (JINJA_HEADER.test(text)) return checkTemplate(name, source, text.replace(JINJA_HEADER, ""));
+  const kind = kindOf(text);
+  if (!kind) {
+    source.error(0, "this is not a kind of file that a layer can hold", KNOWN_STARTS);
+    return { source };
+  }
+  if (kind === "cloud-config") {
+    const tree = readYaml(source);
+    const config = tree ? checkCloudConfig(source, tree) : {};
+    return { source, tree, config, compiled: { name, kind, content: JSON.stringify(config) } };
+  }
+  warnOfReboot(source, source.text, (offset) => offset);
+  const script = text.replace(BOOTHOOK_HEADER, "");
+  // cloud-init before 24 cannot run a boothook that names no interpreter.
+  return {
+    source,
+    compiled: { name, kind, content: script.startsWith("#!") ? script : `#!/bin/sh\n${script}` },
+  };
+}
+
+/** A template's steps stay plain cloud-config, which the tenant's would silently replace. */
+export function checkTemplateSteps({ source, compiled }: CheckedFile): void {
+  if (!compiled?.jinja || compiled.kind !== "cloud-config") return;
+  for (const { index, 0: line, 1: key } of source.text.matchAll(STEP_IN_TEMPLATE)) {
+    // Indented, it is a module's own key, as in rsyslog's packages.
+    if (/^[ \t]/.test(line) && /^\w+:/m.test(source.text)) continue;
+    const fix = "move it to a jinja script or to plain cloud-config, or set overridable: true in layer.yaml";
+    source.error(index, `a template's ${key} would be lost when the tenant sets ${key}`, fix);
+  }
+}
+
+function checkTemplate(name: string, source: SourceFile, body: string): CheckedFile {
+  const firstOutput = body.split("\n").find((line) => line.trim() && !/^\s*\{[%#].*[%#]\}\s*$/.test(line));
+  const kind = kindOf(firstOutput?.trimStart() ?? "");
+  if (!kind) {
+    source.error(
+      0,
+      "this template does not say what it renders",
+      "follow its header with #cloud-config or #!",
+    );
+    return { source };
+  }
+  if (kind === "boothook") {
+    source.warn(
+      0,
+      "cloud-init before 24.4 skips a jinja boothook",
+      "match only releases that have 24.4 or later",
+    );
+  }
+  if (kind !== "cloud-config") warnOfReboot(source, source.text, (offset) => offset);
+  const content = `## template: jinja\n${body.trimStart()}`;
+  return { source, compiled: { name, kind, jinja: true, content } };
+}
+
+function kindOf(text: string): Exclude<LayerFile["kind"], "ignition"> | undefined {
+  if (/^#cloud-config(?![\w-])/i.test(text)) return "cloud-config";
+  if (BOOTHOOK_HEADER.test(text)) return "boothook";
+  return text.startsWith("#!") ? "script" : undefined;
+}

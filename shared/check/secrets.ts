@@ -1,0 +1,79 @@
+import { decodeBase64 } from "hono/utils/encode";
+import { type Bytes, gunzipUpTo, isGzip } from "../bytes.ts";
+import { limits } from "../limits.ts";
+import type { SourceFile } from "./source-file.ts";
+import { member, textOf, walk, type YamlNode } from "./yaml.ts";
+
+const FIX = "set private: true in layer.yaml, since anyone can read the image routes";
+
+// A value that starts with $ or { is a variable, which gives nothing away.
+const PATTERNS: [what: string, pattern: RegExp][] = [
+  ["a private key", /-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY|^[ \t]*PrivateKey *= *[\w+/]{43}=/m],
+  ["a password hash", /\$(?:[1567]|2[abxy]|g?y|argon2i?d?)\$[\w./=,$+]{1,80}[\w./]{16}/],
+  ["a password in a URL", /:\/\/[^\s/:@"']{1,128}:[^\s/@"'${][^\s/@"']{0,256}@/],
+  ["a password", /[\w-]:[^\s"'${][^\s"']{0,128}["']? *\| *(?:sudo )?chpasswd/],
+  ["a subscription token", /\b(?:pro|ua) attach +(?:--[\w-]{1,32} +){0,4}["']?\w{8}/],
+  ["a subscription token", /(?:--activation-?key|--regcode|SUSEConnect +-r)[= ]["']?[\w-]/],
+  ["a password", /subscription-manager .{0,200}--password[= ]["']?[^\s"'${]/],
+  ["a password", /^[ \t-]{0,64}(?:password|plain_text_passwd): +["']?(?!R(?:ANDOM)?\b|null\b)\w/m],
+];
+const SECRET_KEYS: [what: string, pattern: RegExp][] = [
+  ["a password", /(?:^|\.)(?:password|passwd|(?:plain.text|hashed).passwd|passwordHash)$|^chpasswd\.list$/i],
+  ["a subscription token", /(?:^|\.)(?:activation.key|registration_key)$|^ubuntu_(?:pro|advantage)\.token$/],
+  ["a private key", /^ssh_keys\.\w+_private$|^chef\.validation_cert$|^salt_minion\.private_key$/],
+];
+// A locked account, or a password that the guest makes up.
+const NO_SECRET = /^(?:[\w.-]+:)?(?:R|RANDOM|[*!]*|system)$/;
+
+/** Reports what a public layer would give away. `tree` is the parsed file, where it has one. */
+export async function checkForSecrets(file: SourceFile, tree: YamlNode | undefined): Promise<void> {
+  const found: [offset: number, what: string][] = [];
+  const scan = (text: string, locate: (offset: number) => number): void => {
+    for (const [what, pattern] of PATTERNS) {
+      const offset = text.search(pattern);
+      if (offset >= 0) found.push([locate(offset), what]);
+    }
+  };
+  const encoded: [offset: number, text: string][] = [];
+  scan(file.text, (offset) => offset);
+  if (tree) {
+    walk(tree, (node, keys) => {
+      const text = textOf(node);
+      const what = text && SECRET_KEYS.find(([, pattern]) => pattern.test(keys.join(".")))?.[0];
+      if (what && !text.split("\n").every((line) => NO_SECRET.test(line.trim())))
+        found.push([node.offset, what]);
+      const payload = encodedPayload(node);
+      if (payload) encoded.push([node.offset, payload]);
+    });
+  }
+  for (const [offset, payload] of encoded) scan(await decode(payload), () => offset);
+
+  let lineEnd = -1;
+  for (const [offset, what] of found.sort(([a], [b]) => a - b)) {
+    if (offset > lineEnd) file.error(offset, `this public layer holds ${what}`, FIX);
+    lineEnd = `${file.text}\n`.indexOf("\n", offset);
+  }
+}
+
+/** File contents that the text alone would hide, as a data URL. */
+function encodedPayload(node: YamlNode): string | undefined {
+  if (node.kind === "scalar") {
+    if (node.type === "binary") return `data:;base64,${node.text}`;
+    return /^data:/i.test(node.text) ? node.text : undefined;
+  }
+  const isBase64 = /b(?:ase)?64/i.test(textOf(member(node, "encoding")) ?? "");
+  return isBase64 ? `data:;base64,${textOf(member(node, "content"))}` : undefined;
+}
+
+async function decode(dataUrl: string): Promise<string> {
+  const comma = dataUrl.indexOf(",");
+  const data = dataUrl.slice(comma + 1);
+  try {
+    if (!dataUrl.slice(0, comma).endsWith(";base64")) return decodeURIComponent(data);
+    const bytes = decodeBase64(data) as Bytes;
+    return new TextDecoder().decode(isGzip(bytes) ? await gunzipUpTo(bytes, limits.layerBytes) : bytes);
+  } catch {
+    // What cannot be decoded here gives nothing away in the guest either.
+    return "";
+  }
+}

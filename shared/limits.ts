@@ -1,0 +1,30 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+
+export const limits = {
+  catalogBytes: 16 * MiB,
+  layers: 10_000,
+  layerBytes: MiB,
+  nameBytes: 255,
+  nesting: 64,
+  /** A catalog or an instance's own files once rendered, with aliases expanded and quoting added. */
+  renderedBytes: 32 * MiB,
+  labels: 32,
+  selectorValue: 256,
+  userDataBytes: MiB,
+  networkConfigBytes: 256 * KiB,
+  metaDataBytes: 64 * KiB,
+  sshKeys: 256,
+  sshKeyBytes: 16 * KiB,
+  /** Request bodies leave room for JSON's escapes around the limits above. */
+  catalogBodyBytes: 40 * MiB,
+  instanceBodyBytes: 12 * MiB,
+  guestBodyBytes: 64 * KiB,
+  /** Above the largest reply that the limits allow, after both rounds of base64. */
+  replyBytes: 96 * MiB,
+} as const;
+
+export function formatBytes(bytes: number): string {
+  if (bytes >= MiB) return `${Number((bytes / MiB).toFixed(1))} MiB`;
+  return bytes >= KiB ? `${Number((bytes / KiB).toFixed(1))} KiB` : `${bytes} B`;
+}

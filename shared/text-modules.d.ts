@@ -1,0 +1,9 @@
+// Files that ship to guests are bundled as text.
+declare module "*.sh" {
+  const text: string;
+  export default text;
+}
+declare module "*.service" {
+  const text: string;
+  export default text;
+}
