@@ -1,0 +1,39 @@
+#!/bin/sh
+# Stock NoCloud fetches its seed at every boot, and after a failure starts over with new host keys.
+# This has cloud-init keep its cache for as long as the VM is given the same seed URL.
+set -eu
+marker=/var/lib/cloud/instance/manual-clean
+saved=/var/lib/cloud/instance/bootseal-seed-url
+installed=/var/lib/cloud/bootseal-keep-seed
+unit=/etc/systemd/system/bootseal-keep-seed.service
+
+seed_urls() {
+  # Where a seed URL can be given: the SMBIOS serial, kernel arguments, cloud.cfg or a local seed.
+  grep -rshoE 'https?://[^[:space:]]*/seed/[[:alnum:]._-]+' \
+    /sys/class/dmi/id/product_serial /proc/cmdline /etc/cloud /var/lib/cloud/seed | sort -u
+}
+
+if [ "${1:-}" = check ]; then
+  seed_urls | sha256sum | cmp -s - "$saved" || rm -f "$marker"
+  exit 0
+fi
+
+# Without a way to notice a new URL, keeping the cache would give every clone this identity.
+[ -d /run/systemd/system ] && [ -n "$(seed_urls)" ] || exit 0
+cp "$0" "$installed"
+cat >"$unit" <<END
+[Unit]
+Description=Let cloud-init provision afresh when the seed URL has changed
+DefaultDependencies=no
+After=systemd-remount-fs.service
+RequiresMountsFor=/var/lib/cloud
+Before=cloud-init-local.service
+
+[Service]
+Type=oneshot
+ExecStart=/bin/sh $installed check
+END
+mkdir -p /etc/systemd/system/cloud-init-local.service.wants
+ln -sf "$unit" /etc/systemd/system/cloud-init-local.service.wants/
+seed_urls | sha256sum >"$saved"
+: >"$marker"

@@ -1,0 +1,152 @@
+import * as z from "zod";
+import { toBytes } from "../bytes.ts";
+import { isError, type Problem } from "../check/source-file.ts";
+import { isBase64 } from "../check/yaml-scalar.ts";
+import { dictionary } from "../dictionary.ts";
+import { messageOf } from "../errors.ts";
+import { formatBytes, limits } from "../limits.ts";
+import { parseSelector, requireOs, toQuery } from "../selector/selector.ts";
+import { REVISION } from "../store/revisions.ts";
+import { checkNetworkConfig } from "./network-config.ts";
+import { checkPlatformFiles } from "./platform-files.ts";
+import { sshKeyFault } from "./ssh-keys.ts";
+
+export const DELIVERIES = ["seed-url", "token", "attested"] as const;
+
+const HOST_LABEL = "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
+// Bootseal sets the first three itself; the rest would stop or redirect provisioning.
+const RESERVED_META_DATA =
+  /^(?:instance.id|local.hostname|public.keys|dsmode|seedfrom|network.interfaces|network.config)$/i;
+
+const selector = z
+  .strictObject({
+    os: z.string(),
+    release: z.string("must be text, since the number 22.10 would be 22.1").optional(),
+    arch: z.string().optional(),
+    variant: z.string().optional(),
+    channel: z.string().optional(),
+    labels: dictionary(z.string()).optional(),
+  })
+  .superRefine((fields, context) => {
+    try {
+      requireOs(parseSelector(Object.entries(toQuery(fields))));
+    } catch (error) {
+      context.addIssue(messageOf(error));
+    }
+  });
+
+const sshKey = z
+  .string()
+  .trim()
+  .superRefine((key, context) => {
+    const fault = sshKeyFault(key);
+    if (fault) context.addIssue(fault);
+  });
+
+const admin = z
+  .strictObject({
+    name: z
+      .string()
+      .regex(
+        /^[A-Za-z_][\w.-]{0,31}$/,
+        "must be up to 32 letters, digits, _ . and -, and not start with a digit",
+      ),
+    passwordHash: z
+      .string()
+      .regex(
+        /^\$[a-z0-9]{1,8}\$[\w./=,$+]{16,255}$/,
+        "must be a crypt hash, such as openssl passwd -6 prints",
+      )
+      .optional(),
+    passwordLogin: z.boolean().optional().describe("Whether sshd accepts passwords. Default false."),
+  })
+  .refine(({ passwordLogin, passwordHash }) => !passwordLogin || passwordHash, {
+    path: ["passwordLogin"],
+    message: "needs a passwordHash",
+  });
+
+const metaData = dictionary(z.unknown()).superRefine((data, context) => {
+  for (const key of Object.keys(data).filter((it) => RESERVED_META_DATA.test(it))) {
+    context.addIssue({ code: "custom", path: [key], message: "this key is reserved" });
+  }
+  if (!isPortable(data, limits.nesting)) {
+    context.addIssue(`must be well-formed text, nested at most ${limits.nesting} deep`);
+  } else if (toBytes(JSON.stringify(data)).length > limits.metaDataBytes) {
+    context.addIssue(`is at most ${formatBytes(limits.metaDataBytes)}`);
+  }
+});
+
+const networkConfig = z
+  .string()
+  .max(limits.networkConfigBytes, {
+    abort: true,
+    message: `is at most ${formatBytes(limits.networkConfigBytes)}`,
+  })
+  .transform((text, context) => {
+    const file = checkNetworkConfig(text);
+    report(file.problems, context, () => []);
+    return file.text;
+  });
+
+const platform = dictionary(z.string()).superRefine(async (files, context) => {
+  const { problems } = await checkPlatformFiles(files);
+  report(problems, context, ({ file }) => file.split("/").slice(1, 2));
+});
+
+const userData = z
+  .string()
+  .refine(isBase64, { abort: true, message: "must be base64, padded and on one line" })
+  .refine(
+    (text) => decodedSize(text) <= limits.userDataBytes,
+    `is at most ${formatBytes(limits.userDataBytes)}`,
+  );
+
+export const instanceRecordSchema = z.strictObject({
+  delivery: z.enum(DELIVERIES),
+  selector,
+  revision: z.string().regex(REVISION, "must be 64 hex digits").optional(),
+  hostname: z
+    .string()
+    .max(253)
+    .regex(new RegExp(`^${HOST_LABEL}(?:\\.${HOST_LABEL})*$`), "must be a DNS name")
+    .optional(),
+  metaData: metaData.optional().describe("Extra meta-data. Every local user of the guest can read it."),
+  sshKeys: z
+    .preprocess(
+      // Counted first, so that a huge list is not checked key by key.
+      (keys, context) => {
+        if (Array.isArray(keys) && keys.length > limits.sshKeys)
+          context.addIssue(`has at most ${limits.sshKeys} keys`);
+        return keys;
+      },
+      z.array(sshKey),
+    )
+    .optional()
+    .describe("One line of authorized_keys for each item."),
+  admin: admin.optional(),
+  networkConfig: networkConfig.optional().describe("cloud-init network-config, version 1 or 2, as YAML."),
+  platform: platform.optional().describe("This instance's own last layer, by file name."),
+  userData: userData.nullish().describe("The tenant's bytes, in base64. Never parsed."),
+});
+
+export type InstanceRecord = z.output<typeof instanceRecordSchema>;
+
+function decodedSize(base64: string): number {
+  return (base64.length / 4) * 3 - (base64.endsWith("==") ? 2 : Number(base64.endsWith("=")));
+}
+
+function isPortable(data: unknown, depth: number): boolean {
+  if (typeof data === "string") return data.isWellFormed();
+  if (typeof data !== "object" || data === null) return typeof data !== "number" || Number.isFinite(data);
+  return (
+    depth > 0 &&
+    Object.entries(data).every(([key, item]) => key.isWellFormed() && isPortable(item, depth - 1))
+  );
+}
+
+function report(problems: Problem[], context: z.RefinementCtx, pathOf: (problem: Problem) => string[]): void {
+  for (const problem of problems.filter(isError)) {
+    const message = `line ${problem.line}: ${problem.message}; ${problem.fix}`;
+    context.addIssue({ code: "custom", path: pathOf(problem), message });
+  }
+}

@@ -1,0 +1,56 @@
+import type { Layer, LayerFile } from "../catalog/catalog.ts";
+import { ignitionConfigs } from "../render/ignition.ts";
+import { toValueMap, toYaml } from "../render/value.ts";
+import { renderVendorData } from "../render/vendor-data.ts";
+import { canonical } from "../selector/aliases.ts";
+import { toQuery } from "../selector/selector.ts";
+import { identityCloudConfig, identityIgnition } from "./identity.ts";
+import type { Seed } from "./instance.ts";
+import keepSeed from "./keep-seed.sh";
+import { checkPlatformFiles } from "./platform-files.ts";
+import type { InstanceRecord } from "./record.ts";
+
+/** `matching` are the revision's layers for the record's selector, private ones too. */
+export async function renderSeed(
+  id: string,
+  record: InstanceRecord,
+  revision: string,
+  matching: Layer[],
+): Promise<Seed> {
+  const own = record.platform ? [(await checkPlatformFiles(record.platform)).layer] : [];
+  // The record is more particular than the catalog, and the instance's own files more so.
+  const layers = [...matching, recordLayer(record), ...own];
+  const metaData = {
+    ...record.metaData,
+    "instance-id": id,
+    "local-hostname": record.hostname,
+    "public-keys": record.sshKeys?.length ? [...new Set(record.sshKeys)] : undefined,
+  };
+  return {
+    selector: toQuery(record.selector),
+    revision,
+    layers: matching.map(({ name }) => name),
+    "meta-data": toYaml(toValueMap(metaData)),
+    "vendor-data": renderVendorData(layers),
+    "network-config": record.networkConfig?.trim() ? record.networkConfig : "",
+    ignition: ignitionConfigs(layers),
+  };
+}
+
+function recordLayer(record: InstanceRecord): Layer {
+  const files: LayerFile[] = [
+    { name: "identity", kind: "cloud-config", content: JSON.stringify(identityCloudConfig(record)) },
+  ];
+  const ignition = identityIgnition(record, canonical("os", record.selector.os));
+  if (ignition) files.push({ name: "identity.ign", kind: "ignition", content: ignition });
+  if (record.delivery === "seed-url") files.push({ name: "keep-seed", kind: "boothook", content: keepSeed });
+  // A catalog's user may carry a password or keys that were not meant for this admin.
+  return {
+    name: "record",
+    match: [],
+    private: true,
+    overridable: false,
+    replace: record.admin ? [["user"]] : [],
+    files,
+  };
+}

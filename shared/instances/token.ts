@@ -1,0 +1,27 @@
+import { sha256Hex } from "../bytes.ts";
+import { BootsealError } from "../errors.ts";
+import { randomSecret } from "../signing/claims.ts";
+import { findInstance } from "../store/instances.ts";
+import type { ObjectStore } from "../store/object-store.ts";
+import { INSTANCE_ID, type Instance } from "./instance.ts";
+
+export async function createInstanceToken(id: string): Promise<{ token: string; tokenHash: string }> {
+  const token = `${id}.${randomSecret()}`;
+  return { token, tokenHash: await sha256Hex(token) };
+}
+
+/** An unknown id, a wrong token and another delivery all look the same. */
+export async function openInstance(
+  store: ObjectStore,
+  token: string,
+  delivery: "seed-url" | "token",
+): Promise<Instance> {
+  const id = token.slice(0, Math.max(0, token.lastIndexOf(".")));
+  // Comparing hashes of random secrets needs no constant time: timing reveals only a part of the hash.
+  const [stored, hash] = await Promise.all([
+    INSTANCE_ID.test(id) ? findInstance(store, id) : undefined,
+    sha256Hex(token),
+  ]);
+  if (stored?.value.tokenHash === hash && stored.value.record.delivery === delivery) return stored.value;
+  throw new BootsealError("unknown-instance", `no instance with ${delivery} delivery has this token`);
+}

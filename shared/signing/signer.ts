@@ -1,0 +1,47 @@
+import { base64url, CompactSign, compactVerify, decodeJwt, importJWK } from "jose";
+import * as z from "zod/mini";
+import { type Bytes, toText } from "../bytes.ts";
+import { BootsealError } from "../errors.ts";
+import { ALGORITHM, type Keyset, keysetSchema, pointOf, privateKeySchema } from "./keyset.ts";
+
+const brokerKeysSchema = z.object({ key: privateKeySchema, keyset: z.string() });
+
+/** One signing key and the keyset that lists it. They are one setting, so that they change together. */
+export type BrokerKeys = z.infer<typeof brokerKeysSchema>;
+
+export interface Signer {
+  keyset: Keyset;
+  sign(type: string, payload: Bytes): Promise<string>;
+}
+
+/** In base64url, which no shell, env file or portal needs to quote. */
+export function encodeBrokerKeys(keys: BrokerKeys): string {
+  return base64url.encode(JSON.stringify(keys));
+}
+
+export function decodeBrokerKeys(setting: string): BrokerKeys & { claims: Keyset } {
+  try {
+    const keys = brokerKeysSchema.parse(JSON.parse(toText(base64url.decode(setting))));
+    return { ...keys, claims: keysetSchema.parse(decodeJwt(keys.keyset)) };
+  } catch {
+    throw new BootsealError("misconfigured", "it is cut short, or was not written by bootseal keys");
+  }
+}
+
+export async function createSigner(setting: string): Promise<Signer> {
+  const { key, keyset, claims } = decodeBrokerKeys(setting);
+  const listed = claims.keys.find(({ kid }) => kid === key.kid);
+  if (!listed) throw new BootsealError("misconfigured", "its signing key is not in its keyset");
+  try {
+    const privateKey = await importJWK(key, ALGORITHM);
+    const sign: Signer["sign"] = (typ, payload) =>
+      new CompactSign(payload)
+        .setProtectedHeader({ alg: ALGORITHM, typ, kid: key.kid, keyset })
+        .sign(privateKey);
+    // A key that signs what no guest can verify is better found now than at a boot.
+    await compactVerify(await sign("test", new Uint8Array(1)), pointOf(listed));
+    return { keyset: claims, sign };
+  } catch {
+    throw new BootsealError("misconfigured", "its signing key does not match the public key in its keyset");
+  }
+}

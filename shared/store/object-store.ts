@@ -1,0 +1,53 @@
+import type { Bytes } from "../bytes.ts";
+import { BootsealError, messageOf } from "../errors.ts";
+
+export interface StoredObject {
+  body: Bytes;
+  /** Changes whenever the body does. */
+  etag: string;
+}
+
+export interface KeyPage {
+  keys: string[];
+  /** Present while there may be more. */
+  cursor?: string | undefined;
+}
+
+/** All that Bootseal asks of storage. Reads must see every acknowledged write. */
+export interface ObjectStore {
+  get(key: string): Promise<StoredObject | undefined>;
+  /** Writes only if the object still has `etag` or, given none, does not exist. Says whether it wrote. */
+  put(key: string, body: Bytes, etag?: string): Promise<boolean>;
+  /** Deletes only if the object still has `etag`, where one is given. Says whether that held. */
+  delete(key: string, etag?: string): Promise<boolean>;
+  /** In key order. */
+  list(prefix: string, limit: number, cursor?: string): Promise<KeyPage>;
+}
+
+// Under the 10 s that Ignition waits for headers.
+export const READ_DEADLINE_MS = 8_000;
+const WRITE_DEADLINE_MS = 30_000;
+
+/** Turns every failure or long silence of a store into `store-unavailable`. */
+export function withDeadlines(store: ObjectStore): ObjectStore {
+  return {
+    get: (key) => within(READ_DEADLINE_MS, () => store.get(key)),
+    list: (prefix, limit, cursor) => within(READ_DEADLINE_MS, () => store.list(prefix, limit, cursor)),
+    put: (key, body, etag) => within(WRITE_DEADLINE_MS, () => store.put(key, body, etag)),
+    delete: (key, etag) => within(WRITE_DEADLINE_MS, () => store.delete(key, etag)),
+  };
+}
+
+async function within<T>(milliseconds: number, operation: () => Promise<T>): Promise<T> {
+  const silence = Promise.withResolvers<never>();
+  const timer = setTimeout(() => silence.reject(new Error(`no answer in ${milliseconds} ms`)), milliseconds);
+  try {
+    return await Promise.race([operation(), silence.promise]);
+  } catch (error) {
+    throw new BootsealError("store-unavailable", "the store is unavailable; try again", {
+      cause: messageOf(error),
+    });
+  } finally {
+    clearTimeout(timer);
+  }
+}
