@@ -1,0 +1,37 @@
+import { app, type HttpRequest, type HttpResponseInit } from "@azure/functions";
+import { withoutPort } from "../../shared/networks.ts";
+import { createBroker } from "../broker/broker.ts";
+import { readSetting } from "../broker/settings.ts";
+import { createBlobStore } from "./blob-store.ts";
+import { openContainer } from "./container.ts";
+
+const broker = createBroker({
+  environment: process.env,
+  openStore: () =>
+    readSetting(process.env, "BOOTSEAL_CONTAINER_URL", (url) =>
+      createBlobStore(openContainer(url, process.env.AZURE_CLIENT_ID)),
+    ),
+  log: (line) => console.log(JSON.stringify(line)),
+});
+
+app.http("bootseal", {
+  route: "{*path}",
+  methods: ["GET", "HEAD", "POST", "PUT", "DELETE"],
+  authLevel: "anonymous",
+  handler,
+});
+
+async function handler(incoming: HttpRequest): Promise<HttpResponseInit> {
+  const { url, method, headers } = incoming;
+  const body = method === "GET" || method === "HEAD" ? null : (incoming.body as ReadableStream | null);
+  const request = new Request(url, { method, headers: [...headers], body, duplex: "half" });
+  // Azure's front end appends the address that it saw; all before it is the caller's own word.
+  const response = await broker.fetch(request, () =>
+    withoutPort(headers.get("x-forwarded-for")?.split(",").at(-1) ?? ""),
+  );
+  return {
+    status: response.status,
+    headers: [...response.headers],
+    body: response.body && (await response.bytes()),
+  };
+}

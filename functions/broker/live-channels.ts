@@ -1,0 +1,117 @@
+import { LRUCache } from "lru-cache";
+import { BootsealError, hasCode } from "../../shared/errors.ts";
+import { currentRevision } from "../../shared/store/channels.ts";
+import { type ObjectStore, READ_DEADLINE_MS } from "../../shared/store/object-store.ts";
+import { asStoreFault } from "../../shared/store/revisions.ts";
+import type { LoadedRevision, OpenRevision } from "./revisions.ts";
+
+const POINTER_TTL_MS = 5000;
+// How long a request waits for a slow store before it takes the last good revision.
+const PATIENCE_MS = 1000;
+const REFRESH_DEADLINE_MS = 2 * READ_DEADLINE_MS + 1000;
+
+interface Pointer {
+  revision: LoadedRevision;
+  freshUntil: number;
+}
+
+interface Refresh {
+  startedAt: number;
+  result: Promise<LoadedRevision>;
+}
+
+export interface LiveChannelsOptions {
+  store: ObjectStore;
+  openRevision: OpenRevision;
+  now: () => number;
+  /** Keeps a refresh running after the request that started it has been answered. */
+  inBackground: (work: Promise<unknown>) => void;
+  onStale: (channel: string, error: unknown) => void;
+}
+
+/** What each channel points at: at most five seconds old, or the last good one while the store fails. */
+export class LiveChannels {
+  readonly #options: LiveChannelsOptions;
+  readonly #pointers = new Map<string, Pointer>();
+  readonly #refreshes = new Map<string, Refresh>();
+  /** Apart from the pointers, so that made-up names cannot push a real channel out. */
+  readonly #missing = new LRUCache<string, { error: unknown; until: number }>({ max: 1024 });
+
+  constructor(options: LiveChannelsOptions) {
+    this.#options = options;
+  }
+
+  /** The revision, when it is known without waiting. */
+  peek(channel: string, now: number): LoadedRevision | undefined {
+    const pointer = this.#pointers.get(channel);
+    return pointer && now < pointer.freshUntil ? pointer.revision : undefined;
+  }
+
+  async resolve(channel: string): Promise<LoadedRevision> {
+    const now = this.#options.now();
+    const fresh = this.peek(channel, now);
+    if (fresh) return fresh;
+    const missing = this.#missing.get(channel);
+    if (missing && now < missing.until) throw missing.error;
+
+    const lastGood = this.#pointers.get(channel)?.revision;
+    const { startedAt, result } = this.#refresh(channel, now);
+    // Every request keeps its own timer: on Workers, another request's work can vanish with it.
+    const waited = Promise.withResolvers<undefined>();
+    const timer = setTimeout(
+      () => waited.resolve(undefined),
+      startedAt + (lastGood ? PATIENCE_MS : REFRESH_DEADLINE_MS) - now,
+    );
+    try {
+      const revision = (await Promise.race([result, waited.promise])) ?? lastGood;
+      if (!revision) throw new BootsealError("store-unavailable", "the store is slow; try again");
+      return revision;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  /** After a move through this broker, its next reply shows it. */
+  expire(channel: string): void {
+    const pointer = this.#pointers.get(channel);
+    if (pointer) pointer.freshUntil = 0;
+    this.#refreshes.delete(channel);
+    this.#missing.delete(channel);
+  }
+
+  #refresh(channel: string, now: number): Refresh {
+    const running = this.#refreshes.get(channel);
+    if (running && now < running.startedAt + REFRESH_DEADLINE_MS) return running;
+    // A refresh that was overtaken by a newer one must not record its older answer.
+    const finish = (): boolean => this.#refreshes.get(channel) === refresh && this.#refreshes.delete(channel);
+    const result = this.#read(channel).then(
+      (revision) => {
+        if (finish()) this.#pointers.set(channel, { revision, freshUntil: now + POINTER_TTL_MS });
+        return revision;
+      },
+      (error) => this.#recover(channel, error, finish()),
+    );
+    const refresh: Refresh = { startedAt: now, result };
+    this.#refreshes.set(channel, refresh);
+    this.#options.inBackground(result.catch(() => undefined));
+    return refresh;
+  }
+
+  async #read(channel: string): Promise<LoadedRevision> {
+    const id = await currentRevision(this.#options.store, channel);
+    const held = this.#pointers.get(channel)?.revision;
+    return held?.id === id ? held : this.#options.openRevision(id).catch(asStoreFault);
+  }
+
+  #recover(channel: string, error: unknown, isCurrent: boolean): LoadedRevision {
+    const until = this.#options.now() + PATIENCE_MS;
+    const lastGood = this.#pointers.get(channel);
+    if (lastGood) {
+      this.#options.onStale(channel, error);
+      if (isCurrent) lastGood.freshUntil = until;
+      return lastGood.revision;
+    }
+    if (isCurrent && hasCode(error, "unknown-channel")) this.#missing.set(channel, { error, until });
+    throw error;
+  }
+}

@@ -1,0 +1,79 @@
+import { type ApiTokens, parseApiTokens } from "../../shared/api-tokens.ts";
+import { BootsealError, messageOf } from "../../shared/errors.ts";
+import { type Networks, parseNetworks } from "../../shared/networks.ts";
+import { parseLabelPairs, parseSelector, toQuery } from "../../shared/selector/selector.ts";
+import { createSigner, type Signer } from "../../shared/signing/signer.ts";
+
+/** The settings that every host reads. */
+export const SETTING_NAMES = [
+  "BOOTSEAL_KEYS",
+  "BOOTSEAL_API_TOKENS",
+  "BOOTSEAL_SEED_NETWORKS",
+  "BOOTSEAL_LABELS",
+  "BOOTSEAL_PUBLIC_URL",
+] as const;
+
+export type Environment = Readonly<Record<string, unknown>>;
+
+export interface Settings {
+  signer: Signer;
+  apiTokens: ApiTokens;
+  seedNetworks: Networks;
+  defaultLabels: ReadonlyMap<string, string>;
+  /** Where guests reach this broker, if not where the control plane does. No final slash. */
+  publicUrl: string | undefined;
+}
+
+export async function readSettings(environment: Environment): Promise<Settings> {
+  const read = <T>(
+    name: (typeof SETTING_NAMES)[number],
+    parse: (value: string) => T | Promise<T>,
+  ): Promise<T> => readSetting(environment, name, parse);
+  return {
+    signer: await read("BOOTSEAL_KEYS", (value) => createSigner(required(value, "run bootseal keys init"))),
+    apiTokens: await read("BOOTSEAL_API_TOKENS", (value) => parseApiTokens(listOf(value))),
+    seedNetworks: await read("BOOTSEAL_SEED_NETWORKS", (value) => parseNetworks(listOf(value))),
+    defaultLabels: await read("BOOTSEAL_LABELS", parseDefaultLabels),
+    publicUrl: await read("BOOTSEAL_PUBLIC_URL", parsePublicUrl),
+  };
+}
+
+/** Any failure becomes a `misconfigured` error that names the setting. */
+export async function readSetting<T>(
+  environment: Environment,
+  name: string,
+  parse: (value: string) => T | Promise<T>,
+): Promise<T> {
+  try {
+    const value = environment[name] ?? "";
+    if (typeof value !== "string") throw new Error("it must be text");
+    // Azure passes on a reference that it cannot resolve as it stands.
+    if (value.startsWith("@Microsoft.KeyVault")) {
+      throw new Error("its Key Vault reference is unresolved; let the app's identity read the secret");
+    }
+    return await parse(value.trim());
+  } catch (error) {
+    throw new BootsealError("misconfigured", `${name} is wrong: ${messageOf(error)}`);
+  }
+}
+
+export function required(value: string, advice: string): string {
+  if (!value) throw new Error(`it is not set; ${advice}`);
+  return value;
+}
+
+export function listOf(value: string): string[] {
+  return value.split(/[\s,]+/).filter(Boolean);
+}
+
+export function parseDefaultLabels(value: string): ReadonlyMap<string, string> {
+  const pairs = value.split(/[,\n]/).filter((pair) => pair.trim());
+  return parseSelector(Object.entries(toQuery({ labels: parseLabelPairs(pairs) }))).values;
+}
+
+function parsePublicUrl(value: string): string | undefined {
+  // A seed URL cannot hold a semicolon or a space.
+  if (value && !/^https?:\/\/[^\s;?#@]+$/.test(value))
+    throw new Error("it must be a URL such as https://boot.example.com");
+  return value ? new URL(value).href.replace(/\/+$/, "") : undefined;
+}

@@ -1,0 +1,150 @@
+import * as z from "zod";
+import { BootsealError } from "../../../shared/errors.ts";
+import { CHANNEL_NAME, unknownChannel } from "../../../shared/selector/selector.ts";
+import {
+  CHANNELS,
+  type Channel,
+  findChannel,
+  type Move,
+  moveChannel,
+  previousRevision,
+} from "../../../shared/store/channels.ts";
+import { listNames } from "../../../shared/store/records.ts";
+import { loadRevision } from "../../../shared/store/revisions.ts";
+import type { Services } from "../../broker/context.ts";
+import { type Call, cursorField, type Outcome, operation, pageQuery } from "./operation.ts";
+import { revisionField } from "./revisions.ts";
+
+const channelField = z
+  .string()
+  .toLowerCase()
+  .regex(CHANNEL_NAME, "must be up to 64 letters, digits, . _ and -");
+const params = z.object({ channel: channelField });
+const expected = revisionField
+  .nullish()
+  .describe("Fail with 409 unless the channel points at this now. Null means that it must not exist.");
+const channelReply = z.object({
+  channel: z.string(),
+  revision: revisionField,
+  history: z
+    .array(
+      z.object({
+        revision: revisionField,
+        action: z.enum(["publish", "promote", "rollback"]),
+        by: z.string(),
+        at: z.string(),
+      }),
+    )
+    .describe("Newest first."),
+});
+const moving = {
+  scopes: ["publish" as const],
+  params,
+  statuses: { 200: "The channel, moved" },
+  reply: channelReply,
+};
+
+export type ChannelReply = z.infer<typeof channelReply>;
+type MoveCall = Call<{ channel: string }, unknown, { expected?: string | null | undefined }>;
+
+const listChannels = operation({
+  id: "listChannels",
+  method: "get",
+  path: "/v1/channels",
+  summary: "List the channels.",
+  scopes: ["read", "publish"],
+  query: pageQuery,
+  statuses: { 200: "A page" },
+  reply: z.object({ channels: z.array(z.string()), cursor: cursorField }),
+  async handle({ query }, { store }) {
+    const { names, cursor } = await listNames(store, CHANNELS, query.limit, query.cursor);
+    return { body: { channels: names, cursor } };
+  },
+});
+
+const getChannel = operation({
+  id: "getChannel",
+  method: "get",
+  path: "/v1/channels/{channel}",
+  summary: "Read a channel's revision and history.",
+  scopes: ["read", "publish"],
+  params,
+  statuses: { 200: "The channel" },
+  reply: channelReply,
+  async handle({ params: { channel } }, { store }) {
+    return { body: { channel, ...existing(channel, await findChannel(store, channel)) } };
+  },
+});
+
+const publish = operation({
+  ...moving,
+  id: "publish",
+  method: "put",
+  path: "/v1/channels/{channel}",
+  summary: "Point a channel at a stored revision, creating the channel if need be.",
+  body: { schema: z.strictObject({ revision: revisionField, expected }) },
+  handle: (call, services) => move(call, services, "publish", () => call.body.revision),
+});
+
+const promote = operation({
+  ...moving,
+  id: "promote",
+  method: "post",
+  path: "/v1/channels/{channel}/promote",
+  summary: "Point a channel at what another one serves.",
+  body: {
+    schema: z.strictObject({
+      from: channelField,
+      revision: revisionField.optional().describe("Fail with 409 unless the other channel serves this."),
+      expected,
+    }),
+  },
+  async handle(call, services) {
+    const { from, revision: reviewed } = call.body;
+    const { revision } = existing(from, await findChannel(services.store, from));
+    if (reviewed && reviewed !== revision)
+      throw new BootsealError("conflict", `${from} has moved on to ${revision}`);
+    return move(call, services, "promote", () => revision);
+  },
+});
+
+const rollback = operation({
+  ...moving,
+  id: "rollback",
+  method: "post",
+  path: "/v1/channels/{channel}/rollback",
+  summary: "Go back one step, or to a named revision.",
+  body: { schema: z.strictObject({ revision: revisionField.optional(), expected }) },
+  handle: (call, services) =>
+    move(call, services, "rollback", (current) => {
+      const previous = previousRevision(existing(call.params.channel, current));
+      const target = call.body.revision ?? previous;
+      if (!target)
+        throw new BootsealError("conflict", `${call.params.channel} has no earlier revision to go back to`);
+      return target;
+    }),
+});
+
+async function move(
+  { params: { channel }, body, token, log }: MoveCall,
+  { store, channels, now }: Services,
+  action: Move["action"],
+  choose: (current: Channel | undefined) => string,
+): Promise<Outcome<ChannelReply>> {
+  const moved = await moveChannel(store, channel, body.expected, async (current) => {
+    const revision = choose(current);
+    // From the store and not a cache: the pointer may move only to what every broker can load.
+    await loadRevision(store, revision);
+    return { revision, action, by: token.name, at: new Date(now()).toISOString() };
+  });
+  channels.expire(channel);
+  log.revision = moved.revision;
+  return { body: { channel, ...moved } };
+}
+
+function existing(name: string, channel: Channel | undefined): Channel {
+  if (!channel) throw unknownChannel(name);
+  return channel;
+}
+
+export const channelOperations = [listChannels, getChannel, publish, promote, rollback];

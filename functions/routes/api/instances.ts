@@ -1,0 +1,183 @@
+import * as z from "zod";
+import { requireScope } from "../../../shared/api-tokens.ts";
+import { BootsealError } from "../../../shared/errors.ts";
+import { INSTANCE_ID, type Instance } from "../../../shared/instances/instance.ts";
+import { instanceRecordSchema } from "../../../shared/instances/record.ts";
+import { createInstanceToken } from "../../../shared/instances/token.ts";
+import { limits } from "../../../shared/limits.ts";
+import { instanceClaimsSchema } from "../../../shared/signing/claims.ts";
+import {
+  deleteInstance,
+  findInstance,
+  INSTANCES,
+  requireInstance,
+  type StoredInstance,
+  saveInstance,
+} from "../../../shared/store/instances.ts";
+import { listNames } from "../../../shared/store/records.ts";
+import type { Services } from "../../broker/context.ts";
+import { type InstanceView, instanceViewSchema, viewInstance } from "./instance-view.ts";
+import { type Call, cursorField, type Outcome, operation, pageQuery } from "./operation.ts";
+import { checkPreconditions, isConditional, retryingRaces } from "./preconditions.ts";
+import { buildInstance } from "./register.ts";
+import { secretsQuery } from "./revisions.ts";
+
+const path = "/v1/instances/{id}";
+const params = z.object({
+  id: z
+    .string()
+    .regex(INSTANCE_ID, "must be up to 128 letters, digits, . _ and -, with a letter or digit at each end"),
+});
+const { selector, revision, layers, ignition, ...claims } = instanceClaimsSchema.shape;
+const seedSchema = z.object({
+  selector,
+  revision,
+  layers,
+  "meta-data": claims["meta-data"],
+  "vendor-data": claims["vendor-data"],
+  "network-config": claims["network-config"],
+  ignition,
+});
+
+const putInstance = operation({
+  id: "putInstance",
+  method: "put",
+  path,
+  summary: "Create or replace an instance's whole record.",
+  scopes: ["instances"],
+  params,
+  conditional: true,
+  body: { schema: instanceRecordSchema, limit: limits.instanceBodyBytes, code: "invalid-record" },
+  statuses: { 200: "Replaced; the token is unchanged", 201: "Created, with its token" },
+  reply: instanceViewSchema,
+  handle: (call, services) =>
+    retryingRaces(async () => {
+      const previous = await findInstance(services.store, call.params.id);
+      checkPreconditions(call.request, previous?.digest);
+      const instance = await buildInstance(services, call.params.id, call.body, previous?.value);
+      const needsToken = !previous && call.body.delivery !== "attested";
+      return {
+        ...(await save(call, services, instance, previous, needsToken)),
+        status: previous ? 200 : 201,
+      };
+    }),
+});
+
+const replaceToken = operation({
+  id: "replaceInstanceToken",
+  method: "post",
+  path: `${path}/token`,
+  summary: "Replace an instance's token. The old one stops working at once.",
+  scopes: ["instances"],
+  params,
+  conditional: true,
+  statuses: { 200: "The instance, with its new token" },
+  reply: instanceViewSchema,
+  handle: (call, services) =>
+    retryingRaces(async () => {
+      const previous = await requireInstance(services.store, call.params.id);
+      checkPreconditions(call.request, previous.digest);
+      if (!previous.value.tokenHash)
+        throw new BootsealError("delivery-fixed", "an attested instance has no token");
+      const updatedAt = new Date(services.now()).toISOString();
+      return save(call, services, { ...previous.value, updatedAt }, previous, true);
+    }),
+});
+
+const getInstance = operation({
+  id: "getInstance",
+  method: "get",
+  path,
+  summary: "Read a record. User-data and platform files show a size and a digest, unless secrets is set.",
+  scopes: ["read", "instances", "secrets"],
+  params,
+  query: secretsQuery,
+  statuses: { 200: "The instance" },
+  reply: instanceViewSchema,
+  async handle({ params: { id }, query, token, log }, { store }) {
+    if (query.secrets) requireScope(token, ["secrets"]);
+    const { value, digest } = await requireInstance(store, id);
+    log.instance = id;
+    return { body: await viewInstance(value, query.secrets), etag: digest };
+  },
+});
+
+const getSeed = operation({
+  id: "getInstanceSeed",
+  method: "get",
+  path: `${path}/seed`,
+  summary: "Read the platform's data for an instance, as rendered. It has no user-data.",
+  scopes: ["secrets"],
+  params,
+  statuses: { 200: "The seed" },
+  reply: seedSchema,
+  async handle({ params: { id }, log }, { store }) {
+    const { value, digest } = await requireInstance(store, id);
+    log.instance = id;
+    return { body: value.seed, etag: digest };
+  },
+});
+
+const listInstances = operation({
+  id: "listInstances",
+  method: "get",
+  path: "/v1/instances",
+  summary: "List the instances' ids, in order.",
+  scopes: ["read", "instances"],
+  query: pageQuery,
+  statuses: { 200: "A page" },
+  reply: z.object({ instances: z.array(z.string()), cursor: cursorField }),
+  async handle({ query }, { store }) {
+    const { names, cursor } = await listNames(store, INSTANCES, query.limit, query.cursor);
+    return { body: { instances: names, cursor } };
+  },
+});
+
+const removeInstance = operation({
+  id: "deleteInstance",
+  method: "delete",
+  path,
+  summary: "Delete an instance, with its user-data and its token.",
+  scopes: ["instances"],
+  params,
+  conditional: true,
+  statuses: { 204: "Deleted" },
+  handle: ({ params: { id }, request, log }, { store }) =>
+    retryingRaces(async () => {
+      const previous = isConditional(request) ? await findInstance(store, id) : undefined;
+      checkPreconditions(request, previous?.digest);
+      await deleteInstance(store, id, previous);
+      log.instance = id;
+      return { status: 204 };
+    }),
+});
+
+async function save(
+  { request, log }: Call<unknown, unknown, unknown>,
+  { store, settings }: Services,
+  instance: Instance,
+  previous: StoredInstance | undefined,
+  withNewToken: boolean,
+): Promise<Outcome<InstanceView>> {
+  const { token, tokenHash = instance.tokenHash } = withNewToken
+    ? await createInstanceToken(instance.id)
+    : {};
+  const view = await viewInstance(instance, false);
+  const etag = await saveInstance(store, { ...instance, tokenHash }, previous);
+  log.instance = instance.id;
+  log.revision = instance.seed.revision;
+  const hasSeedUrl = token && instance.record.delivery === "seed-url";
+  const seedUrl = hasSeedUrl
+    ? `${settings.publicUrl ?? new URL(request.url).origin}/seed/${token}/`
+    : undefined;
+  return { body: { ...view, token, seedUrl }, etag };
+}
+
+export const instanceOperations = [
+  putInstance,
+  getInstance,
+  listInstances,
+  removeInstance,
+  replaceToken,
+  getSeed,
+];

@@ -1,0 +1,81 @@
+import type { Hono } from "hono";
+import * as z from "zod";
+import { type ApiToken, authorize, type Scope } from "../../../shared/api-tokens.ts";
+import type { ErrorCode } from "../../../shared/errors.ts";
+import { limits } from "../../../shared/limits.ts";
+import { parseData } from "../../../shared/parse.ts";
+import type { LogLine, RouteEnv, Services } from "../../broker/context.ts";
+import { readJson } from "../body.ts";
+import { CACHE_CONTROL } from "../reply.ts";
+
+/** One call of the management API. The same schemas check requests, type handlers and make the OpenAPI. */
+export interface Operation<Params = unknown, Query = unknown, Body = unknown, Reply = unknown> {
+  id: string;
+  method: "get" | "put" | "post" | "delete";
+  /** In OpenAPI's form: /v1/instances/{id}. */
+  path: string;
+  summary: string;
+  /** The token needs any one of these. */
+  scopes: Scope[];
+  params?: z.ZodType<Params>;
+  query?: z.ZodType<Query>;
+  /** Takes If-Match and If-None-Match. */
+  conditional?: true;
+  body?: { schema: z.ZodType<Body>; limit?: number; code?: ErrorCode };
+  /** What each status of success means. */
+  statuses: Record<number, string>;
+  reply?: z.ZodType<Reply>;
+  handle(call: Call<Params, Query, Body>, services: Services): Promise<Outcome<NoInfer<Reply>>>;
+}
+
+export interface Call<Params, Query, Body> {
+  params: Params;
+  query: Query;
+  body: Body;
+  token: ApiToken;
+  request: Request;
+  log: LogLine;
+}
+
+export interface Outcome<Reply> {
+  status?: number;
+  body?: Reply;
+  etag?: string;
+}
+
+export function operation<Params, Query, Body, Reply>(
+  definition: Operation<Params, Query, Body, Reply>,
+): Operation {
+  return definition;
+}
+
+export function addOperation(app: Hono<RouteEnv>, services: Services, op: Operation): void {
+  app.on(op.method, op.path.replace(/\{(\w+)\}/g, ":$1"), async ({ req, env: { log } }) => {
+    log.route = op.path;
+    // First, so that a stranger's body is never read.
+    const shown = /^Bearer +(\S+) *$/i.exec(req.header("authorization") ?? "")?.[1];
+    const token = await authorize(services.settings.apiTokens, shown, op.scopes);
+    log.caller = token.name;
+
+    const params = parseData(op.params ?? z.unknown(), req.param(), "invalid-request", "the path");
+    const query = parseData(op.query ?? z.strictObject({}), req.query(), "invalid-request", "the query");
+    const body =
+      op.body &&
+      (await readJson(req.raw, op.body.limit ?? limits.guestBodyBytes, op.body.schema, op.body.code));
+    const outcome = await op.handle({ params, query, body, token, request: req.raw, log }, services);
+
+    const headers = { "cache-control": CACHE_CONTROL, ...(outcome.etag && { etag: `"${outcome.etag}"` }) };
+    const init = { status: outcome.status ?? 200, headers };
+    return outcome.body === undefined ? new Response(null, init) : Response.json(outcome.body, init);
+  });
+}
+
+export const pageQuery = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  cursor: z.string().min(1).max(2048).optional().describe("From the previous page."),
+});
+
+export const cursorField = z
+  .string()
+  .optional()
+  .describe("Present while there may be more, even on an empty page.");

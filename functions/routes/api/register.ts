@@ -1,0 +1,52 @@
+import { BootsealError, hasCode } from "../../../shared/errors.ts";
+import type { Instance } from "../../../shared/instances/instance.ts";
+import type { InstanceRecord } from "../../../shared/instances/record.ts";
+import { renderSeed } from "../../../shared/instances/seed.ts";
+import { parseSelector, toQuery } from "../../../shared/selector/selector.ts";
+import { currentRevision } from "../../../shared/store/channels.ts";
+import { asStoreFault } from "../../../shared/store/revisions.ts";
+import type { Services } from "../../broker/context.ts";
+import type { LoadedRevision } from "../../broker/revisions.ts";
+
+/** What to store for a record. It keeps the token and, unless the record names another, the revision. */
+export async function buildInstance(
+  services: Services,
+  id: string,
+  record: InstanceRecord,
+  previous: Instance | undefined,
+): Promise<Instance> {
+  if (previous && previous.record.delivery !== record.delivery) {
+    const message = `this instance has ${previous.record.delivery} delivery; delete it to change that`;
+    throw new BootsealError("delivery-fixed", message);
+  }
+  const selector = parseSelector(Object.entries(toQuery(record.selector)), services.settings.defaultLabels);
+  const revision = await chooseRevision(services, record.revision, previous, selector.channel);
+  const now = new Date(services.now()).toISOString();
+  return {
+    id,
+    record,
+    tokenHash: previous?.tokenHash,
+    createdAt: previous?.createdAt ?? now,
+    updatedAt: now,
+    seed: await renderSeed(id, record, revision.id, revision.select(selector)),
+  };
+}
+
+async function chooseRevision(
+  { store, openRevision }: Services,
+  named: string | undefined,
+  previous: Instance | undefined,
+  channel: string,
+): Promise<LoadedRevision> {
+  try {
+    if (named) return await openRevision(named);
+    // Read afresh: a cached pointer could pin, for good, a revision that was just rolled back.
+    return await openRevision(previous?.seed.revision ?? (await currentRevision(store, channel))).catch(
+      asStoreFault,
+    );
+  } catch (error) {
+    if (!hasCode(error, "unknown-revision") && !hasCode(error, "unknown-channel")) throw error;
+    const faults = [{ field: named ? "revision" : "selector.channel", message: error.message }];
+    throw new BootsealError("invalid-record", error.message, { faults });
+  }
+}

@@ -1,0 +1,85 @@
+import * as z from "zod";
+import { requireScope } from "../../../shared/api-tokens.ts";
+import { withholdPrivate } from "../../../shared/catalog/withhold.ts";
+import { checkCatalog } from "../../../shared/check/catalog.ts";
+import { isError, toFault } from "../../../shared/check/source-file.ts";
+import { dictionary } from "../../../shared/dictionary.ts";
+import { BootsealError } from "../../../shared/errors.ts";
+import { limits } from "../../../shared/limits.ts";
+import { listNames } from "../../../shared/store/records.ts";
+import { REVISION, REVISIONS, saveRevision } from "../../../shared/store/revisions.ts";
+import { cursorField, operation, pageQuery } from "./operation.ts";
+
+export const revisionField = z.string().regex(REVISION, "must be 64 hex digits");
+export const secretsQuery = z.strictObject({
+  secrets: z.stringbool().default(false).describe("Include private content. Needs the secrets scope."),
+});
+
+const MOST_FAULTS = 1000;
+
+const createRevision = operation({
+  id: "createRevision",
+  method: "post",
+  path: "/v1/revisions",
+  summary: "Check a catalog and store it. No guest sees it until a channel points at it.",
+  scopes: ["publish"],
+  body: {
+    schema: z.strictObject({ files: dictionary(z.string()).describe("The text of each file, by its path.") }),
+    limit: limits.catalogBodyBytes,
+  },
+  statuses: { 200: "It was already stored", 201: "Stored" },
+  reply: z.object({
+    revision: revisionField,
+    warnings: z.array(z.object({ field: z.string(), message: z.string() })),
+  }),
+  async handle({ body, log }, { store }) {
+    const { catalog, problems } = await checkCatalog(new Map(Object.entries(body.files)));
+    if (!catalog) {
+      const faults = problems.filter(isError).slice(0, MOST_FAULTS).map(toFault);
+      throw new BootsealError("invalid-catalog", "the catalog failed its check, and was not stored", {
+        faults,
+      });
+    }
+    const { revision, created } = await saveRevision(store, catalog);
+    log.revision = revision;
+    return {
+      status: created ? 201 : 200,
+      body: { revision, warnings: problems.slice(0, MOST_FAULTS).map(toFault) },
+    };
+  },
+});
+
+const listRevisions = operation({
+  id: "listRevisions",
+  method: "get",
+  path: "/v1/revisions",
+  summary: "List the stored revisions.",
+  scopes: ["read", "publish"],
+  query: pageQuery,
+  statuses: { 200: "A page" },
+  reply: z.object({ revisions: z.array(revisionField), cursor: cursorField }),
+  async handle({ query }, { store }) {
+    const { names, cursor } = await listNames(store, REVISIONS, query.limit, query.cursor);
+    return { body: { revisions: names, cursor } };
+  },
+});
+
+const getRevision = operation({
+  id: "getRevision",
+  method: "get",
+  path: "/v1/revisions/{revision}",
+  summary: "Read a compiled catalog. Private layers show only a digest, unless secrets is set.",
+  scopes: ["read", "publish", "secrets"],
+  params: z.object({ revision: revisionField }),
+  query: secretsQuery,
+  statuses: { 200: "The catalog" },
+  reply: z.object({ revision: revisionField, images: z.array(z.unknown()), layers: z.array(z.unknown()) }),
+  async handle({ params: { revision }, query, token, log }, { openRevision }) {
+    if (query.secrets) requireScope(token, ["secrets"]);
+    log.revision = revision;
+    const { catalog } = await openRevision(revision);
+    return { body: { revision, ...(query.secrets ? catalog : await withholdPrivate(catalog)) } };
+  },
+});
+
+export const revisionOperations = [createRevision, listRevisions, getRevision];

@@ -1,0 +1,33 @@
+import { Hono } from "hono";
+import { BootsealError } from "../../shared/errors.ts";
+import type { RouteContext, RouteEnv, Services } from "../broker/context.ts";
+import { addImageRoutes } from "./images.ts";
+import { addInstanceDataRoute } from "./instance-data.ts";
+import { problemReply } from "./reply.ts";
+import { addSeedRoutes } from "./seed.ts";
+import { addStatusRoutes } from "./status.ts";
+
+export function createApp(services: Services): Hono<RouteEnv> {
+  const app = withProblems(new Hono<RouteEnv>());
+  addImageRoutes(app, services);
+  addSeedRoutes(app, services);
+  addInstanceDataRoute(app, services);
+  addStatusRoutes(app, services);
+
+  // Loaded on first use, so that a guest's cold start does not pay for the YAML parser and the checks.
+  let api: Hono<RouteEnv> | undefined;
+  const manage = async ({ req, env }: RouteContext): Promise<Response> => {
+    const { createApi } = await import("./api/api.ts");
+    api ??= withProblems(createApi(services));
+    return api.fetch(req.raw, env);
+  };
+  return app.all("/v1/*", manage).get("/openapi.json", manage);
+}
+
+function withProblems(app: Hono<RouteEnv>): Hono<RouteEnv> {
+  // The path is left out, as it may hold a token.
+  const unknown = new BootsealError("unknown-route", "no route has this method and path");
+  return app
+    .onError((error, { env }) => problemReply(error, env.log))
+    .notFound(({ env }) => problemReply(unknown, env.log));
+}

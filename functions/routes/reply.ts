@@ -1,0 +1,91 @@
+import type { Bytes } from "../../shared/bytes.ts";
+import { BootsealError, type ErrorCode, type ProblemCode } from "../../shared/errors.ts";
+import type { LogLine } from "../broker/context.ts";
+
+export const TEXT = "text/plain; charset=utf-8";
+export const JOSE = "application/jose";
+export const IGNITION = "application/vnd.coreos.ignition+json";
+
+// Temporary trouble is always 503: Ignition gives up at once on a 404 or a 429.
+const STATUSES: Record<ProblemCode, number> & Partial<Record<ErrorCode, number>> = {
+  "invalid-request": 400,
+  "invalid-selector": 400,
+  "invalid-catalog": 400,
+  "invalid-record": 400,
+  "unknown-channel": 400,
+  unauthenticated: 401,
+  "api-closed": 403,
+  "missing-scope": 403,
+  "network-refused": 403,
+  "unknown-revision": 404,
+  "unknown-instance": 404,
+  "unknown-route": 404,
+  conflict: 409,
+  "delivery-fixed": 409,
+  "precondition-failed": 412,
+  "too-large": 413,
+  internal: 500,
+  misconfigured: 503,
+  "nothing-published": 503,
+  "keyset-expired": 503,
+  "store-unavailable": 503,
+  "store-damaged": 503,
+};
+const TITLES: Record<number, string> = {
+  400: "Bad Request",
+  401: "Unauthorized",
+  403: "Forbidden",
+  404: "Not Found",
+  409: "Conflict",
+  412: "Precondition Failed",
+  413: "Content Too Large",
+  500: "Internal Server Error",
+  503: "Service Unavailable",
+};
+const ADVICE: Record<number, Record<string, string>> = {
+  401: { "www-authenticate": "Bearer" },
+  503: { "retry-after": "2" },
+};
+
+/** No cache may keep a reply, which would outlive a rollback, and none may compress it, which Ignition cannot undo. */
+export const CACHE_CONTROL = "no-store, no-transform";
+
+export function reply(body: Bytes | string, contentType: string): Response {
+  return new Response(body, { headers: { "content-type": contentType, "cache-control": CACHE_CONTROL } });
+}
+
+export function jsonReply(body: unknown): Response {
+  return reply(JSON.stringify(body), "application/json");
+}
+
+/** The one place where an error becomes an RFC 9457 problem document. */
+export function problemReply(thrown: unknown, log: LogLine): Response {
+  const error = thrown instanceof BootsealError ? thrown : unexpected(thrown);
+  const status = STATUSES[error.code] ?? 500;
+  log.outcome = error.code;
+  if (status >= 500) log.cause = String(error.cause ?? error.message);
+  const problem = {
+    type: "about:blank",
+    title: TITLES[status],
+    status,
+    code: error.code,
+    detail: error.message,
+    requestId: log.id,
+    errors: error.faults.length > 0 ? error.faults : undefined,
+  };
+  const headers = {
+    "content-type": "application/problem+json",
+    "cache-control": CACHE_CONTROL,
+    ...ADVICE[status],
+  };
+  return new Response(JSON.stringify(problem), { status, headers });
+}
+
+/** A stranger's message may quote the data that it choked on, so only its kind and place are kept. */
+function unexpected(thrown: unknown): BootsealError {
+  const { name, stack = "" } = thrown instanceof Error ? thrown : new Error();
+  const cause = `${name} ${/^ +(at .*:\d+\)?)$/m.exec(stack)?.[1] ?? ""}`;
+  return new BootsealError("internal", "the broker failed; its log has the place under this request's id", {
+    cause,
+  });
+}

@@ -1,0 +1,30 @@
+import { type Bytes, toBytes } from "../../shared/bytes.ts";
+import { BootsealError } from "../../shared/errors.ts";
+import { REPLY_SECONDS } from "../../shared/signing/claims.ts";
+import { epochSeconds, formatTime, type Keyset } from "../../shared/signing/keyset.ts";
+import type { Services } from "../broker/context.ts";
+
+/** Signs `claims` together with `rendered`, a JSON object that is large, cached and not parsed again. */
+export function signClaims(
+  services: Services,
+  type: string,
+  claims: object,
+  rendered: Bytes,
+): Promise<string> {
+  const { signer } = services.settings;
+  const now = epochSeconds(services.now());
+  requireLiveKeyset(signer.keyset, now);
+  const head = toBytes(JSON.stringify({ iss: signer.keyset.iss, exp: now + REPLY_SECONDS, ...claims }));
+  // The first object's closing brace and the second's opening one become a comma.
+  const payload = new Uint8Array(head.length + rendered.length - 1);
+  payload.set(head);
+  payload.set(rendered, head.length - 1);
+  payload[head.length - 1] = 0x2c;
+  return signer.sign(type, payload);
+}
+
+export function requireLiveKeyset({ exp }: Keyset, now: number): void {
+  if (now < exp) return;
+  const message = `the keyset in BOOTSEAL_KEYS expired at ${formatTime(exp)}; run bootseal keys renew`;
+  throw new BootsealError("keyset-expired", message);
+}
