@@ -1,0 +1,87 @@
+import { setTimeout } from "node:timers/promises";
+import { version } from "../../package.json";
+import { BootsealError, type ErrorCode, type Fault, messageOf } from "../../shared/errors.ts";
+
+export interface ApiCall {
+  method?: "GET" | "PUT" | "POST" | "DELETE";
+  /** Sent as JSON, unless it is bytes. */
+  body?: unknown;
+  headers?: Record<string, string>;
+}
+
+const TIMEOUT_MS = 300_000;
+const READ_ATTEMPTS = 3;
+
+export function brokerUrl(): string {
+  const url = URL.parse(process.env.BOOTSEAL_URL?.trim() ?? "");
+  if (url && /^https?:$/.test(url.protocol)) return url.href.replace(/\/+$/, "");
+  throw new BootsealError("usage", "set BOOTSEAL_URL to the broker's URL, such as http://127.0.0.1:8080");
+}
+
+/** Calls the management API, and turns a problem document back into the error that it came from. */
+export async function callApi<Reply>(path: string, call: ApiCall = {}): Promise<Reply> {
+  const response = await requestApi(path, call);
+  return response.status === 204 ? (undefined as Reply) : ((await response.json()) as Reply);
+}
+
+export async function requestApi(
+  path: string,
+  { method = "GET", body, headers }: ApiCall = {},
+): Promise<Response> {
+  const url = brokerUrl();
+  const token = process.env.BOOTSEAL_TOKEN?.trim() ?? "";
+  if (!/^[!-~]+$/.test(token)) throw new BootsealError("usage", "set BOOTSEAL_TOKEN to an API token");
+  const isBytes = body instanceof Uint8Array;
+  for (let attempt = 1; ; attempt++) {
+    const response = await fetch(url + path, {
+      method,
+      headers: {
+        authorization: `Bearer ${token}`,
+        "content-type": isBytes ? "application/octet-stream" : "application/json",
+        "user-agent": `bootseal/${version}`,
+        ...headers,
+      },
+      body: isBytes ? body : (JSON.stringify(body) ?? null),
+      redirect: "manual",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    }).catch((error) => {
+      throw new BootsealError("unreachable", `cannot reach ${url}: ${messageOf(error.cause ?? error)}`);
+    });
+    if (response.ok) return response;
+    const error = await errorOf(response, url);
+    // Only a read is sure to be safe to repeat.
+    if (method !== "GET" || error.code !== "store-unavailable" || attempt === READ_ATTEMPTS) throw error;
+    await setTimeout(1000 * attempt);
+  }
+}
+
+/** Follows a list's cursor to its end. */
+export async function* listAll(path: string, field: string): AsyncGenerator<string> {
+  let cursor: string | undefined;
+  do {
+    const query = new URLSearchParams({ limit: "1000", ...(cursor && { cursor }) });
+    const page = await callApi<Record<string, string[]> & { cursor?: string }>(`${path}?${query}`);
+    yield* page[field] ?? [];
+    cursor = page.cursor;
+  } while (cursor);
+}
+
+/** A path with names in it that stay names. */
+export function apiPath(strings: TemplateStringsArray, ...names: string[]): string {
+  const dots = names.find((name) => /^\.{0,2}$/.test(name));
+  if (dots !== undefined) throw new BootsealError("usage", `"${dots}" is not a name`);
+  return String.raw({ raw: strings }, ...names.map(encodeURIComponent));
+}
+
+async function errorOf(response: Response, url: string): Promise<BootsealError> {
+  const problem = (await response.json().catch(() => null)) as {
+    code?: ErrorCode;
+    detail: string;
+    errors?: Fault[];
+  } | null;
+  if (problem?.code) return new BootsealError(problem.code, problem.detail, { faults: problem.errors ?? [] });
+  return new BootsealError(
+    "failed",
+    `${url} answered ${response.status}, and not as a broker does; check BOOTSEAL_URL`,
+  );
+}

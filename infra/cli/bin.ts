@@ -1,0 +1,7 @@
+#!/usr/bin/env node
+import { requireNode } from "../node/require-node.ts";
+
+requireNode();
+// Loaded afterwards, since an older Node cannot even parse it.
+const { run } = await import("./program.ts");
+await run();

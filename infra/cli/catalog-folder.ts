@@ -1,0 +1,91 @@
+import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { join, sep } from "node:path";
+import type { Catalog } from "../../shared/catalog/catalog.ts";
+import { catalogTooLarge, checkCatalog, isIgnored } from "../../shared/check/catalog.ts";
+import { isError, type Problem, problemWith } from "../../shared/check/source-file.ts";
+import { BootsealError, messageOf } from "../../shared/errors.ts";
+import { limits } from "../../shared/limits.ts";
+import { counted, say } from "./output.ts";
+
+export interface CheckedFolder {
+  files: Map<string, Uint8Array>;
+  /** Only when there is no error. */
+  catalog: Catalog | undefined;
+  problems: Problem[];
+}
+
+export async function checkFolder(folder: string): Promise<CheckedFolder> {
+  const { files, problems, size } = readFolder(folder);
+  if (size > limits.catalogBytes) return { files, catalog: undefined, problems: [catalogTooLarge()] };
+  const checked = await checkCatalog(files);
+  return {
+    files,
+    catalog: problems.length > 0 ? undefined : checked.catalog,
+    problems: problems.concat(checked.problems),
+  };
+}
+
+/** For a command that needs a good catalog: says what is wrong with it, and fails if that is an error. */
+export async function loadCatalog(folder: string): Promise<CheckedFolder & { catalog: Catalog }> {
+  const { files, catalog, problems } = await checkFolder(folder);
+  say(...problems.flatMap((problem) => problemLines(folder, problem)));
+  if (catalog) return { files, catalog, problems };
+  throw new BootsealError(
+    "invalid-catalog",
+    `${folder} has ${counted(problems.filter(isError).length, "error")}`,
+  );
+}
+
+export function problemLines(folder: string, { file, line, severity, message, fix }: Problem): string[] {
+  return [`${join(folder, file)}:${line}: ${severity}: ${message}`, `  fix: ${fix}`];
+}
+
+// Synchronous calls read thousands of small files several times faster.
+function readFolder(folder: string): { files: Map<string, Uint8Array>; problems: Problem[]; size: number } {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new BootsealError("invalid-file", `${folder} is not a folder; bootseal init makes a catalog`);
+  }
+  const root = realpathSync(folder);
+  const read = { files: new Map<string, Uint8Array>(), problems: [] as Problem[], size: 0 };
+
+  function visit(path: string, isLink: boolean): void {
+    const place = join(root, path);
+    // A pull request could otherwise publish any file that its CI job can read.
+    if (isLink && !isPublishable(realpathSync(place), root)) {
+      throw new Error("it links to a file outside the catalog, or to an ignored one");
+    }
+    const stats = statSync(place);
+    if (stats.isFile()) {
+      read.size += stats.size;
+      if (read.size <= limits.catalogBytes) read.files.set(path, readFileSync(place));
+    } else if (stats.isDirectory() && !path.includes("/")) {
+      visitEntries(path);
+    } else {
+      throw new Error("a layer holds only ordinary files");
+    }
+  }
+
+  function visitEntries(parent: string): void {
+    for (const entry of readdirSync(join(root, parent), { withFileTypes: true })) {
+      const path = parent ? `${parent}/${entry.name}` : entry.name;
+      try {
+        if (!isIgnored(entry.isDirectory() ? `${path}/` : path)) visit(path, entry.isSymbolicLink());
+      } catch (error) {
+        read.problems.push(
+          problemWith(
+            path,
+            `cannot use this: ${messageOf(error)}`,
+            "put an ordinary file here, or remove it",
+          ),
+        );
+      }
+    }
+  }
+
+  visitEntries("");
+  return read;
+}
+
+function isPublishable(target: string, root: string): boolean {
+  return target.startsWith(root + sep) && !target.slice(root.length).includes(`${sep}.`);
+}

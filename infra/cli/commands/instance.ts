@@ -1,0 +1,95 @@
+import { type Command, Option } from "commander";
+import type { InstanceView } from "../../../functions/routes/api/instance-view.ts";
+import { DELIVERIES } from "../../../shared/instances/record.ts";
+import { formatBytes } from "../../../shared/limits.ts";
+import { toQuery } from "../../../shared/selector/selector.ts";
+import { apiPath, callApi, listAll } from "../api-client.ts";
+import { type RecordOptions, recordFromOptions, withRecordOptions } from "../instance-record.ts";
+import { type JsonOption, jsonOption, selectorOf } from "../options.ts";
+import { counted, printResult, say, shortRevision } from "../output.ts";
+
+export function addInstanceCommands(program: Command): void {
+  const instance = program.command("instance").description("register and inspect instances");
+  const add = (usage: string, description: string): Command =>
+    instance.command(usage).description(description).addOption(jsonOption());
+
+  withRecordOptions(add("put <id>", "create an instance, or replace its whole record"))
+    .addOption(
+      new Option("--delivery <kind>", "how the guest gets its data")
+        .choices(DELIVERIES)
+        .makeOptionMandatory(),
+    )
+    .action(put);
+
+  add("get <id>", "show an instance")
+    .option("--secrets", "with --json: include user-data, platform files and the password hash")
+    .action(async (id: string, options: JsonOption & { secrets?: boolean }) => {
+      const view = await callApi<InstanceView>(
+        apiPath`/v1/instances/${id}` + (options.secrets ? "?secrets=true" : ""),
+      );
+      printResult(options, view, () => describe(view));
+    });
+
+  add("list", "list the instances' ids").action(async (options: JsonOption) => {
+    const instances = await Array.fromAsync(listAll("/v1/instances", "instances"));
+    printResult(options, { instances }, () => instances);
+  });
+
+  add("delete <id>", "delete an instance").action(async (id: string, options: JsonOption) => {
+    await callApi(apiPath`/v1/instances/${id}`, { method: "DELETE" });
+    printResult(options, { id, deleted: true }, () => [`Deleted ${id}`]);
+  });
+
+  add("token <id>", "replace an instance's token").action(async (id: string, options: JsonOption) => {
+    const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}/token`, { method: "POST" });
+    printResult(options, view, () => whatToPaste(view));
+  });
+}
+
+async function put(id: string, options: RecordOptions & JsonOption): Promise<void> {
+  selectorOf(options);
+  const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}`, {
+    method: "PUT",
+    body: await recordFromOptions(options),
+  });
+  say(
+    `Saved ${id}, with ${counted(view.layers.length, "layer")} of revision ${shortRevision(view.revision)}.`,
+  );
+  printResult(options, view, () => whatToPaste(view));
+}
+
+function whatToPaste({ token, seedUrl }: InstanceView): string[] {
+  if (!seedUrl) return token ? [`token: ${token}`] : [];
+  return [
+    // Before 23.2, plain ds=nocloud fetches a URL and then applies nothing.
+    `cloud-init SMBIOS serial: ds=nocloud-net;s=${seedUrl}`,
+    `Ignition kernel argument: ignition.config.url=${seedUrl}ignition`,
+  ];
+}
+
+function describe(view: InstanceView): string[] {
+  const content = ({ size, sha256 }: { size: number; sha256: string }): string =>
+    `${formatBytes(size)}, sha256 ${sha256}`;
+  const rows: [string, string | undefined][] = [
+    ["id", view.id],
+    ["delivery", view.delivery],
+    [
+      "selector",
+      Object.entries(toQuery(view.selector))
+        .map((pair) => pair.join("="))
+        .join(" "),
+    ],
+    ["revision", view.revision],
+    ["layers", view.layers.join(" ")],
+    ["hostname", view.hostname],
+    ["admin", view.admin?.name],
+    ["ssh keys", String(view.sshKeys?.length ?? 0)],
+    ...Object.entries(view.platform ?? {}).map(([name, file]): [string, string] => [
+      "platform",
+      `${name}, ${content(file)}`,
+    ]),
+    ["user-data", view.userData && content(view.userData)],
+    ["updated", view.updatedAt],
+  ];
+  return rows.filter(([, value]) => value).map(([name, value]) => `${name.padEnd(10)} ${value}`);
+}

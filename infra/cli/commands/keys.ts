@@ -1,0 +1,94 @@
+import { type Command, Option } from "commander";
+import { listOf } from "../../../functions/broker/settings.ts";
+import { createApiToken, isScope, parseApiTokens, SCOPES } from "../../../shared/api-tokens.ts";
+import { BootsealError } from "../../../shared/errors.ts";
+import { formatTime } from "../../../shared/signing/keyset.ts";
+import { initKeys, KEYSET_DAYS, keyFolder, readSecrets, writeSecrets } from "../../keys/key-folder.ts";
+import { type KeyChange, reissue, renew, revoke, rotate } from "../../keys/reissue.ts";
+import { type JsonOption, jsonOption, wholeNumber } from "../options.ts";
+import { printResult, say } from "../output.ts";
+
+interface KeysOptions extends JsonOption {
+  dir: string;
+  days: number;
+  root?: string;
+}
+
+export function addKeysCommands(program: Command): void {
+  const keys = program.command("keys").description("make and change keys and API tokens, offline");
+  const add = (name: string, description: string): Command =>
+    keys
+      .command(name)
+      .description(description)
+      .option("--dir <dir>", "the key folder", "keys")
+      .addOption(jsonOption());
+  const days = (): Option =>
+    new Option("--days <n>", "how long the keyset lasts")
+      .argParser(wholeNumber(1, 3650))
+      .default(KEYSET_DAYS);
+  const addChange = (name: string, description: string): Command =>
+    add(name, description)
+      .addOption(days())
+      .option("--root <file>", "the root key, if it is no longer in the folder");
+
+  add("init", "make root keys, a signing key, trust.json and an admin token")
+    .requiredOption("--issuer <name>", "who signs; the broker's URL is a good name")
+    .addOption(days())
+    .action(init);
+  addChange("rotate", "sign with a new key, and keep the old ones valid").action((it) => change(it, rotate));
+  addChange("revoke", "drop an old signing key from the keyset")
+    .argument("[kid]", "default: every key but the one in use")
+    .action((kid, it) => change(it, revoke(kid)));
+  addChange("renew", "extend the keyset's life").action((it) => change(it, renew));
+  add("token", "make an API token, or replace the one of this name")
+    .argument("<name>", "recorded with each change that the token makes")
+    .addOption(new Option("--scopes <list>", `any of ${SCOPES.join(",")}`).conflicts("remove"))
+    .option("--remove", "remove the token instead")
+    .action(token);
+}
+
+async function init(options: KeysOptions & { issuer: string }): Promise<void> {
+  if (!/^[!-~]{1,256}$/.test(options.issuer))
+    throw new BootsealError("usage", "--issuer is up to 256 characters, with no spaces");
+  const paths = keyFolder(options.dir);
+  await initKeys(paths, options.issuer, options.days);
+  printResult(options, paths, () => [
+    `${paths.trust}  public; images pin it`,
+    `${paths.secrets}  the broker's settings`,
+    `${paths.adminToken}  an API token with every scope`,
+    `${paths.root}  move it offline; no broker needs it`,
+    `${paths.spareRoot}  move it offline, apart from the other`,
+  ]);
+}
+
+async function change(options: KeysOptions, how: KeyChange): Promise<void> {
+  const paths = keyFolder(options.dir);
+  const keyset = await reissue({ ...paths, root: options.root ?? paths.root }, options.days, how);
+  printResult(options, keyset, () => [
+    `keyset ${keyset.version}, until ${formatTime(keyset.exp)}`,
+    ...keyset.keys.map(({ kid }, index) => `  ${kid}${index === 0 ? "  (in use)" : ""}`),
+  ]);
+  say(`Apply ${paths.secrets} to every broker.`);
+}
+
+async function token(
+  name: string,
+  options: KeysOptions & { scopes?: string; remove?: boolean },
+): Promise<void> {
+  const scopes = options.scopes?.toLowerCase().split(/[\s,+]+/) ?? [];
+  if (!scopes.every(isScope) || (scopes.length === 0 && !options.remove)) {
+    throw new BootsealError("usage", `give --scopes, with any of ${SCOPES.join(",")}`);
+  }
+  const paths = keyFolder(options.dir);
+  const secrets = await readSecrets(paths);
+  const entries = listOf(secrets.BOOTSEAL_API_TOKENS);
+  const others = entries.filter((entry) => !entry.startsWith(`${name}:`));
+  if (options.remove && others.length === entries.length)
+    throw new BootsealError("failed", `there is no token ${name}`);
+  const made = options.remove ? undefined : await createApiToken({ name, scopes });
+  const updated = made ? [...others, made.entry] : others;
+  parseApiTokens(updated);
+  await writeSecrets(paths, { ...secrets, BOOTSEAL_API_TOKENS: updated.join(",") });
+  printResult(options, { name, scopes, token: made?.token }, () => (made ? [made.token] : []));
+  say(`Apply ${paths.secrets} to every broker.`);
+}

@@ -1,0 +1,44 @@
+import type { Command } from "commander";
+import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
+import { toText } from "../../../shared/bytes.ts";
+import { BootsealError } from "../../../shared/errors.ts";
+import { apiPath, callApi } from "../api-client.ts";
+import { loadCatalog } from "../catalog-folder.ts";
+import { findChannel, printMove } from "../channel-client.ts";
+import { channelOption, type JsonOption, jsonOption } from "../options.ts";
+
+export function addPublish(program: Command): void {
+  program
+    .command("publish")
+    .description("check a catalog, store it on the broker, and point a channel at it")
+    .argument("[dir]", "the catalog", "catalog")
+    .addOption(channelOption())
+    .option("--allow-empty", "publish a catalog that has no layers")
+    .addOption(jsonOption())
+    .action(publish);
+}
+
+async function publish(
+  folder: string,
+  options: JsonOption & { channel: string; allowEmpty?: boolean },
+): Promise<void> {
+  const { files, catalog } = await loadCatalog(folder);
+  if (catalog.layers.length === 0 && !options.allowEmpty) {
+    throw new BootsealError(
+      "failed",
+      "this would leave every image with nothing; pass --allow-empty if that is meant",
+    );
+  }
+  const before = await findChannel(options.channel);
+  const texts = Object.fromEntries(Array.from(files, ([path, bytes]) => [path, toText(bytes)]));
+  const { revision } = await callApi<{ revision: string }>("/v1/revisions", {
+    method: "POST",
+    body: { files: texts },
+  });
+  const body = { revision, expected: before?.revision ?? null };
+  printMove(
+    options,
+    before,
+    await callApi<ChannelReply>(apiPath`/v1/channels/${options.channel}`, { method: "PUT", body }),
+  );
+}

@@ -1,0 +1,53 @@
+import { type Command, Option } from "commander";
+import { unmetCondition } from "../../../shared/catalog/match.ts";
+import type { Seed } from "../../../shared/instances/instance.ts";
+import { ignitionConfigs, renderIgnition } from "../../../shared/render/ignition.ts";
+import { renderVendorData } from "../../../shared/render/vendor-data.ts";
+import { apiPath, callApi } from "../api-client.ts";
+import { loadCatalog } from "../catalog-folder.ts";
+import { type SelectorOptions, selectorOf, withSelector } from "../options.ts";
+
+export type Format = "vendor-data" | "ignition";
+export type PlatformData = Pick<Seed, Format>;
+
+interface RenderOptions extends SelectorOptions {
+  catalog: string;
+  instance?: string;
+  private?: boolean;
+  format: Format;
+}
+
+export function addRender(program: Command): void {
+  const forInstance = new Option("--instance <id>", "a registered instance's platform data, from the broker");
+  withSelector(program.command("render").description("print what an image, or a registered instance, gets"))
+    .option("--catalog <dir>", "the catalog", "catalog")
+    .option("--private", "include private layers, as an instance would")
+    .addOption(forInstance.conflicts(["catalog", "os", "release", "arch", "variant", "label", "channel"]))
+    .addOption(formatOption())
+    .action(async (options: RenderOptions) => {
+      const data = options.instance
+        ? await callApi<Seed>(apiPath`/v1/instances/${options.instance}/seed`)
+        : await fromCatalog(options);
+      await printPlatformData(data, options.format);
+    });
+}
+
+export function formatOption(): Option {
+  return new Option("--format <format>", "the document to print")
+    .choices(["vendor-data", "ignition"])
+    .default("vendor-data");
+}
+
+/** Byte for byte what the plain routes serve. */
+export async function printPlatformData(data: PlatformData, format: Format): Promise<void> {
+  process.stdout.write(format === "ignition" ? await renderIgnition(data.ignition) : data["vendor-data"]);
+}
+
+async function fromCatalog(options: RenderOptions): Promise<PlatformData> {
+  const selector = selectorOf(options);
+  const { catalog } = await loadCatalog(options.catalog);
+  const layers = catalog.layers.filter(
+    (layer) => (options.private || !layer.private) && !unmetCondition(layer, selector),
+  );
+  return { "vendor-data": renderVendorData(layers), ignition: ignitionConfigs(layers) };
+}

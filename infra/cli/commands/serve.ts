@@ -1,0 +1,100 @@
+import { existsSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Command } from "commander";
+import type { Environment } from "../../../functions/broker/settings.ts";
+import type { Catalog } from "../../../shared/catalog/catalog.ts";
+import { messageOf } from "../../../shared/errors.ts";
+import { shellQuote } from "../../../shared/render/steps.ts";
+import { DEFAULT_CHANNEL } from "../../../shared/selector/selector.ts";
+import { moveChannel } from "../../../shared/store/channels.ts";
+import type { ObjectStore } from "../../../shared/store/object-store.ts";
+import { saveRevision } from "../../../shared/store/revisions.ts";
+import { writeAtomically } from "../../files.ts";
+import { initKeys, type KeyFolder, keyFolder, readSecrets } from "../../keys/key-folder.ts";
+import { loadCatalog } from "../catalog-folder.ts";
+import { wholeNumber } from "../options.ts";
+import { counted, say, shortRevision } from "../output.ts";
+import { changesOf, fingerprint } from "../watch-folder.ts";
+
+interface ServeOptions {
+  catalog?: string;
+  state: string;
+  host: string;
+  port: number;
+}
+
+export function addServe(program: Command): void {
+  program
+    .command("serve")
+    .description("run a broker on this machine, with its own keys and database")
+    .option("--catalog <dir>", "publish this folder at start, and whenever it changes")
+    .option("--state <dir>", "where keys and data are kept", ".bootseal")
+    .option("--host <address>", "the address to listen on", "127.0.0.1")
+    .option("--port <n>", "0 takes any free port", wholeNumber(0, 65535), 8080)
+    .action(serve);
+}
+
+async function serve({ catalog: folder, state, host, port }: ServeOptions): Promise<void> {
+  // Loaded here, since no other command needs a server.
+  const { startServer } = await import("../../../functions/node/server.ts");
+  const { openSqliteStore } = await import("../../../functions/node/sqlite-store.ts");
+  const seen = folder ? fingerprint(folder) : "";
+  const first = folder ? (await loadCatalog(folder)).catalog : undefined;
+  const paths = keyFolder(state);
+  const environment = await prepareState(state, paths);
+  const store = openSqliteStore(join(state, "bootseal.db"));
+  if (first) await publish(store, first);
+  const server = await startServer({ environment, store, host, port });
+  sayHowToTry(server.url, paths);
+  if (!folder) return;
+
+  for await (const _ of changesOf(folder, seen)) {
+    try {
+      const { catalog } = await loadCatalog(folder);
+      if (catalog.layers.length > 0) await publish(store, catalog);
+      server.expire(DEFAULT_CHANNEL);
+    } catch (error) {
+      say(`Not published: ${messageOf(error)}. The last good revision still serves.`);
+    }
+  }
+}
+
+/** Settings in the environment outrank those of the state folder. */
+async function prepareState(state: string, paths: KeyFolder): Promise<Environment> {
+  if (await mkdir(state, { recursive: true, mode: 0o700 }))
+    await writeAtomically(join(state, ".gitignore"), "*\n");
+  const hasOwnKeys = process.env.BOOTSEAL_KEYS === undefined;
+  if (hasOwnKeys && !existsSync(paths.secrets)) await initKeys(paths, "urn:bootseal:local");
+  return {
+    BOOTSEAL_SEED_NETWORKS: "127.0.0.0/8,::1",
+    ...(hasOwnKeys && (await readSecrets(paths))),
+    ...process.env,
+  };
+}
+
+async function publish(store: ObjectStore, catalog: Catalog): Promise<void> {
+  const { revision } = await saveRevision(store, catalog);
+  const move = { revision, action: "publish", by: "serve", at: new Date().toISOString() } as const;
+  await moveChannel(store, DEFAULT_CHANNEL, undefined, async () => move);
+  say(`Published ${counted(catalog.layers.length, "layer")} as revision ${shortRevision(revision)}.`);
+}
+
+function sayHowToTry(url: string, paths: KeyFolder): void {
+  // Under npm, the command is not on the PATH of the shell that this is pasted into.
+  const command =
+    { start: "npm run -s bootseal --", npx: "npx bootseal" }[process.env.npm_lifecycle_event ?? ""] ??
+    "bootseal";
+  const word = (path: string): string => (/^[\w./-]+$/.test(path) ? path : shellQuote(path));
+  say(
+    `Listening on ${url}`,
+    "",
+    "Fetch a signed reply, and verify it:",
+    `  curl -sS '${url}/image-data?os=ubuntu&release=24.04' -o reply.jws`,
+    `  ${command} verify reply.jws --trust ${word(paths.trust)} --os ubuntu --release 24.04`,
+    "",
+    "Use the management API:",
+    `  export BOOTSEAL_URL=${url} BOOTSEAL_TOKEN=$(cat ${word(paths.adminToken)})`,
+    "",
+  );
+}

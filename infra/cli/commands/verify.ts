@@ -1,0 +1,50 @@
+import type { Command } from "commander";
+import { toQuery } from "../../../shared/selector/selector.ts";
+import { parseTrust } from "../../../shared/signing/keyset.ts";
+import { verifyImageData } from "../../../shared/signing/verify.ts";
+import { readText } from "../../files.ts";
+import {
+  type JsonOption,
+  jsonOption,
+  type SelectorOptions,
+  selectorFields,
+  selectorOf,
+  withSelector,
+} from "../options.ts";
+import { printResult, say, shortRevision } from "../output.ts";
+import { type Format, formatOption, printPlatformData } from "./render.ts";
+
+interface VerifyOptions extends SelectorOptions, JsonOption {
+  trust: string;
+  nonce?: string;
+  format: Format;
+}
+
+export function addVerify(program: Command): void {
+  withSelector(
+    program.command("verify").description("check a reply from /image-data, and print its vendor-data"),
+  )
+    .argument("<file>", "the reply, or - for standard input")
+    .requiredOption("--trust <file>", "trust.json")
+    .option("--nonce <nonce>", "the nonce that was sent")
+    .addOption(formatOption())
+    .addOption(jsonOption())
+    .action(verify);
+}
+
+async function verify(file: string, options: VerifyOptions): Promise<void> {
+  selectorOf(options);
+  const trust = parseTrust(await readText(options.trust));
+  const selector = toQuery(selectorFields(options));
+  const verified = await verifyImageData((await readText(file)).trim(), {
+    trust,
+    selector,
+    nonce: options.nonce,
+  });
+  if (options.json) return printResult(options, verified, () => []);
+  const { claims, voucher } = verified;
+  say(
+    `Verified revision ${shortRevision(claims.revision)}, signed by key ${voucher.kid} of keyset ${voucher.keysetVersion}.`,
+  );
+  await printPlatformData(claims, options.format);
+}

@@ -1,0 +1,70 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseDefaultLabels } from "../../functions/broker/settings.ts";
+import {
+  DEFAULT_CHANNEL,
+  parseLabelPairs,
+  parseSelector,
+  requireOs,
+  type Selector,
+  type SelectorFields,
+  toQuery,
+} from "../../shared/selector/selector.ts";
+
+export interface SelectorOptions extends Omit<SelectorFields, "labels"> {
+  label?: string[];
+}
+
+export interface JsonOption {
+  json?: boolean;
+}
+
+export function withSelector(command: Command): Command {
+  return command
+    .option("--os <id>", "ID in os-release", once)
+    .option("--release <version>", "VERSION_ID in os-release", once)
+    .option("--arch <name>", "as uname -m prints it", once)
+    .option("--variant <id>", "VARIANT_ID in os-release", once)
+    .option("--label <name=value>", "may be repeated", repeated)
+    .option("--channel <name>", `default: ${DEFAULT_CHANNEL}`, once);
+}
+
+export function selectorFields({
+  os,
+  release,
+  arch,
+  variant,
+  channel,
+  label,
+}: SelectorOptions): SelectorFields {
+  return { os, release, arch, variant, channel, labels: label && parseLabelPairs(label) };
+}
+
+/** With the default labels of BOOTSEAL_LABELS, as a broker in this environment would have. */
+export function selectorOf(options: SelectorOptions): Selector {
+  const defaults = parseDefaultLabels(process.env.BOOTSEAL_LABELS ?? "");
+  return requireOs(parseSelector(Object.entries(toQuery(selectorFields(options))), defaults));
+}
+
+export function jsonOption(): Option {
+  return new Option("--json", "print JSON");
+}
+
+export function channelOption(): Option {
+  return new Option("--channel <name>", "the channel").default(DEFAULT_CHANNEL);
+}
+
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function wholeNumber(min: number, max: number): (value: string) => number {
+  return (value) => {
+    if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value);
+    throw new InvalidArgumentError(`It must be a whole number from ${min} to ${max}.`);
+  };
+}
+
+function once(value: string, earlier: string | undefined): string {
+  if (earlier !== undefined) throw new InvalidArgumentError("The option is repeated.");
+  return value;
+}

@@ -1,0 +1,111 @@
+import { execFile } from "node:child_process";
+import { mkdtempDisposable, writeFile } from "node:fs/promises";
+import { availableParallelism, tmpdir } from "node:os";
+import { join } from "node:path";
+import { type Catalog, isPlainConfig, type LayerFile, pathOf } from "../../shared/catalog/catalog.ts";
+import { type Problem, SourceFile } from "../../shared/check/source-file.ts";
+
+/** A provisioner's own checker, which knows far more of its format than we do. */
+interface Validator {
+  name: string;
+  command: [string, ...string[]];
+  takes(file: LayerFile): boolean;
+  /** The text to check, with its lines where the user's file has them. */
+  prepare(text: string): string;
+  /** The lines of its output that name a fault. */
+  faults: RegExp;
+}
+
+export interface ValidatorRun {
+  name: string;
+  status: "ran" | "not installed" | "no files" | "skipped";
+  files: number;
+}
+
+const VALIDATORS: Validator[] = [
+  {
+    name: "cloud-init schema",
+    command: ["cloud-init", "schema", "--config-file"],
+    takes: isPlainConfig,
+    // It wants the header on the very first line, and refuses a document that has only comments.
+    prepare: (text) =>
+      text.replace(/^(\s*)#cloud-config/i, "#cloud-config$1") + (/^\s*[^#\s]/m.test(text) ? "" : "\n{}\n"),
+    faults: /schema errors: (.+)/g,
+  },
+  {
+    name: "ignition-validate",
+    command: ["ignition-validate"],
+    takes: ({ kind }) => kind === "ignition",
+    prepare: (text) => text,
+    faults: /^(?:error|warning) at (.+)/gm,
+  },
+];
+const TIMEOUT_MS = 60_000;
+
+export function skippedValidators(): ValidatorRun[] {
+  return VALIDATORS.map(({ name }) => ({ name, status: "skipped", files: 0 }));
+}
+
+export async function runValidators(
+  catalog: Catalog,
+  sources: ReadonlyMap<string, Uint8Array>,
+): Promise<{ runs: ValidatorRun[]; problems: Problem[] }> {
+  await using scratch = await mkdtempDisposable(join(tmpdir(), "bootseal-check-"));
+  const runs: ValidatorRun[] = [];
+  const problems: Problem[] = [];
+  for (const validator of VALIDATORS) {
+    const paths = catalog.layers.flatMap((layer) =>
+      layer.files.filter(validator.takes).map((it) => pathOf(layer, it)),
+    );
+    const queue = paths.values();
+    let status: ValidatorRun["status"] = paths.length > 0 ? "ran" : "no files";
+    const work = async (_: unknown, worker: number): Promise<void> => {
+      const copy = join(scratch.path, String(worker));
+      for (const path of queue) {
+        const source = new SourceFile(path, sources.get(path) ?? "");
+        await writeFile(copy, validator.prepare(source.text));
+        const found = await validate(validator, source, copy);
+        if (found) problems.push(...found);
+        else status = "not installed";
+        if (status !== "ran") return;
+      }
+    };
+    await Promise.all(Array.from({ length: availableParallelism() }, work));
+    runs.push({ name: validator.name, status, files: status === "ran" ? paths.length : 0 });
+  }
+  return { runs, problems: problems.sort((a, b) => a.file.localeCompare(b.file)) };
+}
+
+/** Returns nothing if the validator is not installed. */
+async function validate(
+  validator: Validator,
+  source: SourceFile,
+  copy: string,
+): Promise<Problem[] | undefined> {
+  const [program, ...args] = validator.command;
+  const { code, output } = await new Promise<{ code: unknown; output: string }>((resolve) =>
+    execFile(program, [...args, copy], { timeout: TIMEOUT_MS }, (error, stdout, stderr) =>
+      resolve({ code: error ? (error.code ?? error.signal) : 0, output: stdout + stderr }),
+    ),
+  );
+  if (code === "ENOENT") return undefined;
+  const faults = Array.from(output.matchAll(validator.faults), ([, fault = ""]) => fault);
+  if (code !== 0 && faults.length === 0)
+    faults.push(output.trim().split("\n").at(-1) || `it ended with ${code}`);
+  return faults.map((fault) => ({
+    // This copy may be older than the images that the layer is for, so only they can say that it is wrong.
+    severity:
+      code === 0 || /unsupported config version|Additional properties/.test(fault) ? "warning" : "error",
+    file: source.path,
+    line: lineOf(fault, source.text),
+    message: `${validator.name}: ${fault}`,
+    fix: "see the provisioner's reference for this field",
+  }));
+}
+
+/** Ignition gives a line; cloud-init gives a path, whose first key is easy to find. */
+function lineOf(fault: string, text: string): number {
+  const key = /^[\w-]+/.exec(fault)?.[0];
+  const index = text.split("\n").findIndex((line) => line.startsWith(`${key}:`));
+  return Number(/\bline (\d+)/.exec(fault)?.[1] ?? Math.max(index + 1, 1));
+}

@@ -1,0 +1,50 @@
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { isIgnored } from "../../shared/check/catalog.ts";
+
+const INTERVAL_MS = 300;
+// At most this share of the time goes to looking, however large the catalog is.
+const DUTY = 1 / 50;
+
+/**
+ * Yields once a folder has changed and then kept still, so that a checkout in progress is not published.
+ * It polls, because change events miss a replaced folder, and do not cross container mounts.
+ */
+export async function* changesOf(folder: string, seen: string): AsyncGenerator<void> {
+  for (let previous = seen, reported = seen; ; ) {
+    const started = performance.now();
+    const current = fingerprint(folder);
+    const isSettled = current === previous;
+    const pause = Math.max(INTERVAL_MS, isSettled ? (performance.now() - started) / DUTY : 0);
+    if (isSettled && current !== reported) {
+      reported = current;
+      yield;
+    }
+    previous = current;
+    await setTimeout(pause);
+  }
+}
+
+export function fingerprint(folder: string): string {
+  const entries = (path: string): string[] =>
+    readdirSync(path)
+      .filter((name) => !isIgnored(name))
+      .map((name) => join(path, name));
+  const stamp = (path: string, isTop: boolean): string => {
+    const stats = statSync(path);
+    if (stats.isDirectory() && isTop)
+      return entries(path)
+        .map((file) => stamp(file, false))
+        .join();
+    return `${path}:${stats.size}:${stats.ctimeMs}`;
+  };
+  try {
+    return entries(folder)
+      .map((path) => stamp(path, true))
+      .join();
+  } catch (error) {
+    // A file that vanished is a change like any other; the check will say what is wrong.
+    return String(error);
+  }
+}

@@ -1,0 +1,78 @@
+import { calculateJwkThumbprint } from "jose";
+import * as z from "zod/mini";
+import { BootsealError, type ErrorCode } from "../../shared/errors.ts";
+import { limits } from "../../shared/limits.ts";
+import type { Query } from "../../shared/selector/selector.ts";
+import {
+  attestationNonce,
+  type ImageClaims,
+  type InstanceClaims,
+  randomSecret,
+} from "../../shared/signing/claims.ts";
+import { createRecipient } from "../../shared/signing/encrypt.ts";
+import {
+  type Verified,
+  type VerifyOptions,
+  verifyImageData,
+  verifyInstanceData,
+} from "../../shared/signing/verify.ts";
+import type { CredentialSource } from "./credential.ts";
+import { send } from "./http.ts";
+
+/** One attempt at one broker. */
+export interface Exchange extends VerifyOptions {
+  /** With no final slash. */
+  url: string;
+  signal: AbortSignal;
+}
+
+const problemSchema = z.object({ code: z.string().check(z.regex(/^[a-z-]{1,40}$/)), detail: z.string() });
+
+export async function fetchImageData(exchange: Exchange, selector: Query): Promise<Verified<ImageClaims>> {
+  const nonce = randomSecret();
+  const jws = await ask(exchange, `/image-data?${new URLSearchParams({ ...selector, nonce })}`);
+  return verifyImageData(jws, { ...exchange, selector, nonce });
+}
+
+export async function fetchInstanceData(
+  exchange: Exchange,
+  source: CredentialSource,
+): Promise<Verified<InstanceClaims>> {
+  const { protocol, hostname } = new URL(exchange.url);
+  if (
+    source.delivery === "token" &&
+    protocol !== "https:" &&
+    !/^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname)
+  ) {
+    throw new BootsealError("usage", "a token is sent only over HTTPS, or to loopback; give an https URL");
+  }
+  const nonce = randomSecret();
+  const { key, decrypt } = await createRecipient();
+  const commitment = await attestationNonce(exchange.trust.issuer, nonce, await calculateJwkThumbprint(key));
+  const credential = await source.obtain(commitment, exchange.signal);
+  const jwe = await ask(
+    exchange,
+    "/instance-data",
+    JSON.stringify({ delivery: source.delivery, credential, nonce, key }),
+  );
+  return verifyInstanceData(await decrypt(jwe), { ...exchange, credential, recipient: key, nonce });
+}
+
+async function ask({ url, signal }: Exchange, path: string, body?: string): Promise<string> {
+  const post = body === undefined ? {} : { body, headers: { "content-type": "application/json" } };
+  const { status, body: bytes } = await send(new URL(url + path), {
+    ...post,
+    maxBytes: limits.replyBytes,
+    signal,
+  });
+  const text = new TextDecoder().decode(bytes);
+  if (status === 200) return text;
+  // Errors are not signed, so this is only ever shown.
+  const problem = await Promise.try(() => problemSchema.parse(JSON.parse(text))).catch(() => undefined);
+  const message = `${url} answered ${status}: ${problem?.detail.slice(0, 300) ?? "check the URL, and any proxy on the way"}`;
+  const isTemporary = status >= 500 || status === 408 || status === 429;
+  throw new BootsealError(
+    isTemporary ? "unreachable" : ((problem?.code as ErrorCode | undefined) ?? "failed"),
+    message,
+  );
+}

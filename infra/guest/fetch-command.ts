@@ -1,0 +1,1 @@
+export async function runFetch(_: string[]): Promise<void> {}

@@ -1,0 +1,63 @@
+import { BootsealError, quoted } from "../../shared/errors.ts";
+import { parseJson } from "../../shared/parse.ts";
+import { generateKey, publicHalf } from "../../shared/signing/issue.ts";
+import { type Keyset, type PrivateKey, parseTrust, privateKeySchema } from "../../shared/signing/keyset.ts";
+import { decodeBrokerKeys } from "../../shared/signing/signer.ts";
+import { readText } from "../files.ts";
+import { issueKeys, type KeyFolder, readSecrets, writeSecrets, writeTrust } from "./key-folder.ts";
+
+export interface SigningKeys {
+  /** The one that the broker signs with. */
+  key: PrivateKey;
+  /** Those that the keyset lists. */
+  keys: Keyset["keys"];
+}
+
+export type KeyChange = (current: SigningKeys) => SigningKeys | Promise<SigningKeys>;
+
+// More would take BOOTSEAL_KEYS past the 5 KB that a Worker's secret may hold.
+const MOST_KEYS = 8;
+
+export const renew: KeyChange = (current) => current;
+
+export const rotate: KeyChange = async ({ keys }) => {
+  if (keys.length >= MOST_KEYS)
+    throw new BootsealError("failed", `a keyset lists at most ${MOST_KEYS} keys; revoke old ones`);
+  const key = await generateKey();
+  return { key, keys: [publicHalf(key), ...keys] };
+};
+
+/** Without a `kid`, revokes every key but the one in use. */
+export function revoke(kid: string | undefined): KeyChange {
+  return ({ key, keys }) => {
+    if (kid === key.kid)
+      throw new BootsealError("failed", "that key is in use; run bootseal keys rotate first");
+    const kept = keys.filter((it) => (kid ? it.kid !== kid : it.kid === key.kid));
+    if (kept.length < keys.length) return { key, keys: kept };
+    throw new BootsealError(
+      "failed",
+      kid ? `the keyset has no key ${quoted(kid)}` : "the keyset has no old key to revoke",
+    );
+  };
+}
+
+/** Signs the next version of the keyset with the root key at `paths.root`. */
+export async function reissue(paths: KeyFolder, days: number, change: KeyChange): Promise<Keyset> {
+  const root = parseJson(privateKeySchema, await readText(paths.root), "invalid-file", paths.root);
+  const trust = parseTrust(await readText(paths.trust));
+  if (!trust.keys.some(({ x, y }) => x === root.x && y === root.y)) {
+    throw new BootsealError(
+      "failed",
+      `${paths.root} is not a root in ${paths.trust}, so no image would accept its keyset`,
+    );
+  }
+  const secrets = await readSecrets(paths);
+  const { key: currentKey, claims } = decodeBrokerKeys(secrets.BOOTSEAL_KEYS);
+  const { key, keys } = await change({ key: currentKey, keys: claims.keys });
+  const version = claims.version + 1;
+  const setting = await issueKeys(root, key, { iss: claims.iss, version, keys }, days);
+  await writeSecrets(paths, { ...secrets, BOOTSEAL_KEYS: setting });
+  // Images built from now on refuse every keyset that lists a revoked key.
+  if (keys.length < claims.keys.length) await writeTrust(paths, { ...trust, minKeysetVersion: version });
+  return decodeBrokerKeys(setting).claims;
+}
