@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { type FileContent, type Files, resolveInRoot, writeFiles } from "../../support/files.ts";
+import { scratchFolder } from "../../support/scratch.ts";
 import { cacheEntry, type Release } from "./cache.ts";
 import { type CloudCfg, renderCloudCfg } from "./cloud-cfg.ts";
 import { type CommandOptions, type CommandResult, outputOf, runCommand } from "./command.ts";
-import { type FileContent, type Files, resolveInRoot, writeFiles } from "./files.ts";
 import { requireLoopbackOnly } from "./loopback.ts";
-import { scratchFolder } from "./scratch.ts";
 
 export { RELEASES, type Release } from "./cache.ts";
 export { configDrive, noCloud, openStack } from "./cloud-cfg.ts";

@@ -1,10 +1,10 @@
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
+import { type FileContent, type Files, writeFiles } from "../../support/files.ts";
+import { scratchFolder } from "../../support/scratch.ts";
 import { cacheEntry } from "./cache.ts";
 import { type CommandResult, runCommand } from "./command.ts";
-import { type FileContent, type Files, writeFiles } from "./files.ts";
 import { requireLoopbackOnly } from "./loopback.ts";
-import { scratchFolder } from "./scratch.ts";
 
 export interface IgnitionOptions {
   /** Passed as the kernel argument `ignition.config.url`. */

@@ -50,8 +50,5 @@ if [[ $project == vm ]]; then
   done
 fi
 
-# Short, because it holds Unix sockets, whose paths are limited to 107 bytes.
-scratch=$(mktemp -d /tmp/bootseal.XXXXXX)
-trap 'rm -rf --one-file-system "$scratch"' EXIT
-TMPDIR=$scratch PATH=$PWD/node_modules/.bin:$PATH \
-  unshare --net sh -ec 'ip link set lo up; exec "$@"' - vitest run --project "$project" "$@"
+PATH=$PWD/node_modules/.bin:$PATH \
+  exec unshare --net sh -ec 'ip link set lo up; exec "$@"' - vitest run --project "$project" "$@"

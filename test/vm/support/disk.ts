@@ -1,8 +1,8 @@
 import { copyFile } from "node:fs/promises";
 import { join } from "node:path";
 import { outputOf } from "../../guests/support/command.ts";
-import { type Files, writeFiles } from "../../guests/support/files.ts";
-import { scratchFolder } from "../../guests/support/scratch.ts";
+import { type Files, writeFiles } from "../../support/files.ts";
+import { scratchFolder } from "../../support/scratch.ts";
 import type { Image } from "./image.ts";
 
 /** One machine's changes to an image. Booting the same disk again is a reboot. */

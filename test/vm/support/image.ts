@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { cacheEntry, type Release } from "../../guests/support/cache.ts";
 import { outputOf } from "../../guests/support/command.ts";
-import { scratchFolder } from "../../guests/support/scratch.ts";
+import { scratchFolder } from "../../support/scratch.ts";
 
 export interface Image {
   /** The files that the disk was made from. Shared between tests, so only to be read. */

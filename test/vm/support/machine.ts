@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { type CommandResult, DIE_WITH_PARENT } from "../../guests/support/command.ts";
 import { requireLoopbackOnly } from "../../guests/support/loopback.ts";
-import { scratchFolder } from "../../guests/support/scratch.ts";
+import { scratchFolder } from "../../support/scratch.ts";
 import { chooseAccelerator } from "./accelerator.ts";
 import { rootShell } from "./agent.ts";
 import { type MachineOptions, qemuArguments } from "./qemu.ts";

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type CommandResult, outputOf, runCommand } from "../../guests/support/command.ts";
-import { scratchFolder } from "../../guests/support/scratch.ts";
+import { scratchFolder } from "../../support/scratch.ts";
 
 export interface SshKey {
   publicKey: string;

@@ -1,0 +1,30 @@
+import { writeFiles } from "./files.ts";
+import { scratchFolder } from "./scratch.ts";
+
+export const cloudConfig = (yaml) => `#cloud-config\n${yaml}\n`;
+export const ignition = (config = {}, version = "3.2.0") =>
+  JSON.stringify({ ignition: { version }, ...config });
+export const unit = (name, fields = {}) => ({ systemd: { units: [{ name, enabled: true, ...fields }] } });
+
+/** A catalog of one layer, for every image, that shows `mark` in both kinds of document. */
+export const marked = (mark) => ({
+  "10-mark/layer.yaml": "",
+  "10-mark/mark.yaml": cloudConfig(`final_message: ${mark}`),
+  "10-mark/mark.ign": ignition(unit(`${mark}.service`)),
+});
+
+export async function folderOf(files) {
+  const folder = await scratchFolder("files");
+  await writeFiles(folder, files);
+  return folder;
+}
+
+export const partsOf = (vendorData) => JSON.parse(vendorData.slice("#cloud-config-archive\n".length));
+export const settingsOf = (vendorData) =>
+  partsOf(vendorData).find(({ type }) => type === "text/cloud-config").content;
+
+/** The bytes of each config that an Ignition wrapper lists. */
+export const childrenOf = (wrapper) =>
+  (JSON.parse(wrapper).ignition.config?.merge ?? []).map(({ source }) =>
+    Buffer.from(source.split(",")[1], "base64"),
+  );
