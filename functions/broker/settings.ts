@@ -11,6 +11,7 @@ export const SETTING_NAMES = [
   "BOOTSEAL_SEED_NETWORKS",
   "BOOTSEAL_LABELS",
   "BOOTSEAL_PUBLIC_URL",
+  "BOOTSEAL_ATTESTATION",
 ] as const;
 
 export type Environment = Readonly<Record<string, unknown>>;

@@ -1,14 +1,20 @@
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
 import { exitWith } from "../exit.ts";
+import { addBackupCommands } from "./commands/backup.ts";
 import { addChannelCommands } from "./commands/channels.ts";
 import { addCheck } from "./commands/check.ts";
+import { addDiff } from "./commands/diff.ts";
+import { addDoctor } from "./commands/doctor.ts";
 import { addExplain } from "./commands/explain.ts";
 import { addInit } from "./commands/init.ts";
+import { addInstallGuest } from "./commands/install-guest.ts";
 import { addInstanceCommands } from "./commands/instance.ts";
 import { addKeysCommands } from "./commands/keys.ts";
 import { addPublish } from "./commands/publish.ts";
 import { addRender } from "./commands/render.ts";
+import { addReport } from "./commands/report.ts";
+import { addSeedDisk } from "./commands/seed-disk.ts";
 import { addServe } from "./commands/serve.ts";
 import { addVerify } from "./commands/verify.ts";
 
@@ -23,6 +29,12 @@ const COMMANDS = [
   addChannelCommands,
   addKeysCommands,
   addInstanceCommands,
+  addInstallGuest,
+  addDiff,
+  addReport,
+  addDoctor,
+  addBackupCommands,
+  addSeedDisk,
 ];
 
 export async function run(): Promise<void> {

@@ -1,0 +1,1 @@
+export async function runAzure(_args: string[]): Promise<void> {}
