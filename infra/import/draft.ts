@@ -1,0 +1,45 @@
+import type { Part } from "./parts.ts";
+
+export type TextPart = Part & { content: string };
+
+/** A layer in the making: its files in order, and an account of all that differs from the original. */
+export class Draft {
+  readonly files = new Map<string, string>();
+  readonly notes: string[] = [];
+  readonly leftOut: Part[] = [];
+  readonly #width: number;
+
+  constructor(partCount: number) {
+    this.#width = Math.max(2, String(partCount).length);
+  }
+
+  /** Returns the file's name, which sorts after those added before. */
+  add(name: string, content: string): string {
+    // These endings would have the catalog ignore the file, or take it for Ignition's.
+    const plain = name.replace(/[^\w.-]+|\.(?=(?:md|markdown|ign)$)/gi, "_").slice(-100);
+    const file = `${String(this.files.size + 1).padStart(this.#width, "0")}-${plain}`;
+    this.files.set(file, content);
+    return file;
+  }
+
+  note(text: string): void {
+    this.notes.push(text);
+  }
+
+  leaveOut(part: Part, reason: string): void {
+    this.leftOut.push(part);
+    this.note(`Left out ${part.name} (${part.type}): ${reason}.`);
+  }
+
+  /** Markdown, which a catalog ignores. It holds the parts that were left out, so that none is lost. */
+  account(): string {
+    const indented = (text: string): string => text.trimEnd().replace(/^(?=.)/gm, "    ");
+    const parts = this.leftOut.map(({ name, type, content }) =>
+      typeof content === "string"
+        ? `## ${name} (${type})\n\n${indented(content)}`
+        : `## ${name} (${type}, as base64)\n\n${indented(Buffer.from(content).toString("base64"))}`,
+    );
+    const notes = this.notes.map((note) => `- ${note}`).join("\n");
+    return `${["# How this layer differs from the imported vendor-data", notes, ...parts].join("\n\n")}\n`;
+  }
+}
