@@ -19,7 +19,11 @@ export const limits = {
   /** Request bodies leave room for JSON's escapes around the limits above. */
   catalogBodyBytes: 40 * MiB,
   instanceBodyBytes: 12 * MiB,
-  guestBodyBytes: 64 * KiB,
+  /** Trustee copies a TDX guest's whole firmware event log into its token. */
+  guestBodyBytes: MiB,
+  jwksBytes: MiB,
+  /** An IMDS reply or an ovf-env.xml. Azure allows 64 KiB of tenant data in each. */
+  azureDocumentBytes: MiB,
   /** Above the largest reply that the limits allow, after both rounds of base64. */
   replyBytes: 96 * MiB,
 } as const;

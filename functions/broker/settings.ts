@@ -1,8 +1,10 @@
 import { type ApiTokens, parseApiTokens } from "../../shared/api-tokens.ts";
+import { type Issuer, parseIssuers } from "../../shared/attestation/issuer.ts";
 import { BootsealError, messageOf } from "../../shared/errors.ts";
 import { type Networks, parseNetworks } from "../../shared/networks.ts";
 import { parseLabelPairs, parseSelector, toQuery } from "../../shared/selector/selector.ts";
 import { createSigner, type Signer } from "../../shared/signing/signer.ts";
+import { downloadJwks } from "./download-jwks.ts";
 
 /** The settings that every host reads. */
 export const SETTING_NAMES = [
@@ -23,6 +25,7 @@ export interface Settings {
   defaultLabels: ReadonlyMap<string, string>;
   /** Where guests reach this broker, if not where the control plane does. No final slash. */
   publicUrl: string | undefined;
+  attestationIssuers: Issuer[];
 }
 
 export async function readSettings(environment: Environment): Promise<Settings> {
@@ -36,6 +39,7 @@ export async function readSettings(environment: Environment): Promise<Settings> 
     seedNetworks: await read("BOOTSEAL_SEED_NETWORKS", (value) => parseNetworks(listOf(value))),
     defaultLabels: await read("BOOTSEAL_LABELS", parseDefaultLabels),
     publicUrl: await read("BOOTSEAL_PUBLIC_URL", parsePublicUrl),
+    attestationIssuers: await read("BOOTSEAL_ATTESTATION", (value) => parseIssuers(value, downloadJwks)),
   };
 }
 

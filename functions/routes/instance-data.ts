@@ -1,19 +1,23 @@
 import type { Hono } from "hono";
 import { calculateJwkThumbprint } from "jose";
 import * as z from "zod/mini";
+import { openAttestedInstance } from "../../shared/attestation/instance.ts";
+import { verifyAttestation } from "../../shared/attestation/verify.ts";
 import { toBytes } from "../../shared/bytes.ts";
+import { hasCode } from "../../shared/errors.ts";
+import type { Instance } from "../../shared/instances/instance.ts";
 import { openInstance } from "../../shared/instances/token.ts";
 import { limits } from "../../shared/limits.ts";
-import { credentialHash, INSTANCE_TYPE, NONCE } from "../../shared/signing/claims.ts";
+import { attestationNonce, credentialHash, INSTANCE_TYPE, NONCE } from "../../shared/signing/claims.ts";
 import { encryptTo } from "../../shared/signing/encrypt.ts";
 import { pointOf, publicKeySchema } from "../../shared/signing/keyset.ts";
-import type { RouteEnv, Services } from "../broker/context.ts";
+import type { LogLine, RouteEnv, Services } from "../broker/context.ts";
 import { readJson } from "./body.ts";
 import { JOSE, reply } from "./reply.ts";
 import { signClaims } from "./sign.ts";
 
 const requestSchema = z.strictObject({
-  delivery: z.enum(["token"], 'must be "token"'),
+  delivery: z.enum(["token", "attested"], 'must be "token" or "attested"'),
   credential: z.string(),
   nonce: z.string().check(z.regex(NONCE, "must be 16 to 128 base64url characters")),
   key: publicKeySchema,
@@ -22,9 +26,16 @@ const requestSchema = z.strictObject({
 export function addInstanceDataRoute(app: Hono<RouteEnv>, services: Services): void {
   app.post("/instance-data", async ({ req, env: { log } }) => {
     log.route = "/instance-data";
-    const { credential, nonce, key } = await readJson(req.raw, limits.guestBodyBytes, requestSchema);
+    const { delivery, credential, nonce, key } = await readJson(
+      req.raw,
+      limits.guestBodyBytes,
+      requestSchema,
+    );
     const recipient = await calculateJwkThumbprint(pointOf(key)).catch(() => "");
-    const { id, record, seed } = await openInstance(services.store, credential, "token");
+    const { id, record, seed } =
+      delivery === "token"
+        ? await openInstance(services.store, credential, "token")
+        : await openAttested(services, credential, nonce, recipient, log);
     log.instance = id;
     log.revision = seed.revision;
 
@@ -32,4 +43,23 @@ export function addInstanceDataRoute(app: Hono<RouteEnv>, services: Services): v
     const data = toBytes(JSON.stringify({ ...seed, "user-data": record.userData ?? null }));
     return reply(await encryptTo(key, await signClaims(services, INSTANCE_TYPE, binding, data)), JOSE);
   });
+}
+
+async function openAttested(
+  { settings, store, now }: Services,
+  jwt: string,
+  nonce: string,
+  recipient: string,
+  log: LogLine,
+): Promise<Instance> {
+  const commitment = await attestationNonce(settings.signer.keyset.iss, nonce, recipient);
+  try {
+    const attestation = await verifyAttestation(settings.attestationIssuers, jwt, commitment, now());
+    log.instance = attestation.id;
+    return await openAttestedInstance(store, attestation);
+  } catch (error) {
+    // A confidential VM that stops its boot may have no console on which to say why.
+    if (hasCode(error, "attestation-refused")) log.cause = error.message;
+    throw error;
+  }
 }

@@ -17,6 +17,7 @@ const STATUSES: Record<ProblemCode, number> & Partial<Record<ErrorCode, number>>
   "api-closed": 403,
   "missing-scope": 403,
   "network-refused": 403,
+  "attestation-refused": 403,
   "unknown-revision": 404,
   "unknown-instance": 404,
   "unknown-route": 404,
@@ -28,6 +29,8 @@ const STATUSES: Record<ProblemCode, number> & Partial<Record<ErrorCode, number>>
   misconfigured: 503,
   "nothing-published": 503,
   "keyset-expired": 503,
+  "not-registered": 503,
+  "issuer-unavailable": 503,
   "store-unavailable": 503,
   "store-damaged": 503,
 };

@@ -10,6 +10,8 @@ import { repeated, type SelectorOptions, selectorFields, withSelector } from "./
 
 export interface RecordOptions extends SelectorOptions {
   delivery: InstanceRecord["delivery"];
+  issuer?: string;
+  measurement?: string[];
   revision?: string;
   hostname?: string;
   metaData?: string[];
@@ -22,8 +24,13 @@ export interface RecordOptions extends SelectorOptions {
   userData?: string;
 }
 
+/** What an importer makes of another platform's description of a VM. */
+export type ImportedRecord = { [Field in keyof InstanceRecord]?: InstanceRecord[Field] | undefined };
+
 export function withRecordOptions(command: Command): Command {
   return withSelector(command)
+    .option("--issuer <name>", "for attested delivery: the issuer in BOOTSEAL_ATTESTATION")
+    .option("--measurement <name=value>", "pin the image; repeat a name to allow several values", repeated)
     .option("--revision <digest>", "render from this revision; default: the instance's own, or the channel's")
     .option("--hostname <name>", "short, or fully qualified")
     .option("--meta-data <name=value>", "extra meta-data, not secret; may be repeated", repeated)
@@ -36,23 +43,49 @@ export function withRecordOptions(command: Command): Command {
     .option("--user-data <file>", "the tenant's, sent byte for byte");
 }
 
-export async function recordFromOptions(options: RecordOptions): Promise<InstanceRecord> {
-  const { delivery, revision, hostname, admin, passwordHashFile, passwordLogin } = options;
-  if (!admin && (passwordHashFile || passwordLogin))
+/** Options win over `imported`, field by field. SSH keys, labels, meta-data and platform files add up. */
+export async function recordFromOptions(
+  options: RecordOptions,
+  imported: ImportedRecord = {},
+): Promise<InstanceRecord> {
+  const { delivery, revision, hostname, passwordHashFile, passwordLogin } = options;
+  const name = options.admin ?? imported.admin?.name;
+  if (!name && (passwordHashFile || passwordLogin))
     throw new BootsealError("usage", "a password needs --admin");
   const passwordHash = passwordHashFile && (await readText(passwordHashFile)).trim();
-  return {
+  const { labels, ...selector } = selectorFields(options);
+  const sshKeys = [...(imported.sshKeys ?? []), ...(await readSshKeys(options.sshKeys ?? []))];
+  return overlay(imported, {
     delivery,
-    selector: selectorFields(options) as InstanceRecord["selector"],
+    attestation: attestationFromOptions(options),
+    selector: overlay(imported.selector, { ...selector, labels: overlay(imported.selector?.labels, labels) }),
     revision,
     hostname,
-    metaData: options.metaData && parseLabelPairs(options.metaData),
-    sshKeys: options.sshKeys && (await readSshKeys(options.sshKeys)),
-    admin: admin ? { name: admin, passwordHash, passwordLogin } : undefined,
+    metaData: overlay(imported.metaData, options.metaData && parseLabelPairs(options.metaData)),
+    sshKeys: sshKeys.length > 0 ? [...new Set(sshKeys)] : undefined,
+    admin: name ? overlay(imported.admin, { name, passwordHash, passwordLogin }) : undefined,
     networkConfig: options.networkConfig && (await readText(options.networkConfig)),
-    platform: options.platform && (await readPlatformFiles(options.platform)),
+    platform: overlay(imported.platform, options.platform && (await readPlatformFiles(options.platform))),
     userData: options.userData && (await readUserData(options.userData)),
-  };
+  }) as InstanceRecord;
+}
+
+function overlay(base: object | undefined, top: object | undefined): object | undefined {
+  if (!top) return base;
+  return { ...base, ...Object.fromEntries(Object.entries(top).filter(([, value]) => value !== undefined)) };
+}
+
+function attestationFromOptions(options: RecordOptions): InstanceRecord["attestation"] {
+  const { delivery, issuer, measurement = [] } = options;
+  if (delivery !== "attested") {
+    if (!issuer && measurement.length === 0) return undefined;
+    throw new BootsealError("usage", "--issuer and --measurement need --delivery attested");
+  }
+  if (!issuer) throw new BootsealError("usage", "attested delivery needs --issuer");
+  const pins = new Map<string, string[]>();
+  for (const [name, value] of measurement.flatMap((pair) => Object.entries(parseLabelPairs([pair]))))
+    pins.set(name, [...(pins.get(name) ?? []), value]);
+  return { issuer, measurement: Object.fromEntries(pins) };
 }
 
 /** The keys in one authorized_keys text. Faults are named by `origin` and line. */

@@ -11,6 +11,10 @@ export interface Identity {
     | undefined;
 }
 
+const HOST_LABEL = "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
+export const HOSTNAME = new RegExp(`^${HOST_LABEL}(?:\\.${HOST_LABEL})*$`);
+export const USER_NAME = /^[A-Za-z_][\w.-]{0,31}$/;
+
 const SUDO_RULE = "ALL=(ALL) NOPASSWD:ALL";
 // sshd keeps the first value that it reads, so this must sort before the distribution's own drop-ins.
 const SSHD_DROP_IN = "/etc/ssh/sshd_config.d/10-bootseal.conf";
@@ -74,6 +78,6 @@ function defaultIgnitionUser(os: string): string {
 }
 
 // No hash or compression: a tenant who overrides the file would inherit them.
-function ignitionFile(path: string, mode: number, content: string): object {
+export function ignitionFile(path: string, mode: number, content: string): object {
   return { path, mode, overwrite: true, contents: { source: dataUrl(toBytes(content)) } };
 }

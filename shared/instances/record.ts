@@ -7,13 +7,13 @@ import { messageOf } from "../errors.ts";
 import { formatBytes, limits } from "../limits.ts";
 import { parseSelector, requireOs, toQuery } from "../selector/selector.ts";
 import { REVISION } from "../store/revisions.ts";
+import { HOSTNAME, USER_NAME } from "./identity.ts";
 import { checkNetworkConfig } from "./network-config.ts";
 import { checkPlatformFiles } from "./platform-files.ts";
 import { sshKeyFault } from "./ssh-keys.ts";
 
 export const DELIVERIES = ["seed-url", "token", "attested"] as const;
 
-const HOST_LABEL = "[A-Za-z0-9](?:[A-Za-z0-9-]{0,61}[A-Za-z0-9])?";
 // Bootseal sets the first three itself; the rest would stop or redirect provisioning.
 const RESERVED_META_DATA =
   /^(?:instance.id|local.hostname|public.keys|dsmode|seedfrom|network.interfaces|network.config)$/i;
@@ -47,10 +47,7 @@ const admin = z
   .strictObject({
     name: z
       .string()
-      .regex(
-        /^[A-Za-z_][\w.-]{0,31}$/,
-        "must be up to 32 letters, digits, _ . and -, and not start with a digit",
-      ),
+      .regex(USER_NAME, "must be up to 32 letters, digits, _ . and -, and not start with a digit"),
     passwordHash: z
       .string()
       .regex(
@@ -101,15 +98,26 @@ const userData = z
     `is at most ${formatBytes(limits.userDataBytes)}`,
   );
 
+const pin = z.string().trim().min(1).max(256);
+const attestation = z.strictObject({
+  issuer: z.string().max(64).describe("A name in BOOTSEAL_ATTESTATION."),
+  measurement: dictionary(z.union([pin, z.array(pin).min(1).max(64)]))
+    .optional()
+    .describe("The allowed value, or values, of each measurement, on top of what the issuer pins."),
+});
+
+// Plain enough to stand unquoted in a script and in a unit.
+const plainPath = z
+  .string()
+  .max(255)
+  .regex(/^(?:\/\w[\w.:-]*)+$/, "must be an absolute path of letters, digits, . : _ and -");
+
 export const instanceRecordSchema = z.strictObject({
   delivery: z.enum(DELIVERIES),
+  attestation: attestation.optional().describe("Required for attested delivery."),
   selector,
   revision: z.string().regex(REVISION, "must be 64 hex digits").optional(),
-  hostname: z
-    .string()
-    .max(253)
-    .regex(new RegExp(`^${HOST_LABEL}(?:\\.${HOST_LABEL})*$`), "must be a DNS name")
-    .optional(),
+  hostname: z.string().max(253).regex(HOSTNAME, "must be a DNS name").optional(),
   metaData: metaData.optional().describe("Extra meta-data. Every local user of the guest can read it."),
   sshKeys: z
     .preprocess(
@@ -124,6 +132,10 @@ export const instanceRecordSchema = z.strictObject({
     .optional()
     .describe("One line of authorized_keys for each item."),
   admin: admin.optional(),
+  resourceDisk: z
+    .strictObject({ device: plainPath, mountPoint: plainPath })
+    .optional()
+    .describe("A temporary disk that arrives as NTFS, to format and mount at each boot."),
   networkConfig: networkConfig.optional().describe("cloud-init network-config, version 1 or 2, as YAML."),
   platform: platform.optional().describe("This instance's own last layer, by file name."),
   userData: userData.nullish().describe("The tenant's bytes, in base64. Never parsed."),

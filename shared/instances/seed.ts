@@ -9,6 +9,7 @@ import type { Seed } from "./instance.ts";
 import keepSeed from "./keep-seed.sh";
 import { checkPlatformFiles } from "./platform-files.ts";
 import type { InstanceRecord } from "./record.ts";
+import { resourceDiskBoothook, resourceDiskIgnition } from "./resource-disk.ts";
 
 /** `matching` are the revision's layers for the record's selector, private ones too. */
 export async function renderSeed(
@@ -43,6 +44,12 @@ function recordLayer(record: InstanceRecord): Layer {
   ];
   const ignition = identityIgnition(record, canonical("os", record.selector.os));
   if (ignition) files.push({ name: "identity.ign", kind: "ignition", content: ignition });
+  if (record.resourceDisk) {
+    files.push(
+      { name: "resource-disk", kind: "boothook", content: resourceDiskBoothook(record.resourceDisk) },
+      { name: "resource-disk.ign", kind: "ignition", content: resourceDiskIgnition(record.resourceDisk) },
+    );
+  }
   if (record.delivery === "seed-url") files.push({ name: "keep-seed", kind: "boothook", content: keepSeed });
   // A catalog's user may carry a password or keys that were not meant for this admin.
   return {

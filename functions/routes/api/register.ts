@@ -1,3 +1,4 @@
+import { attestationFault } from "../../../shared/attestation/instance.ts";
 import { BootsealError, hasCode } from "../../../shared/errors.ts";
 import type { Instance } from "../../../shared/instances/instance.ts";
 import type { InstanceRecord } from "../../../shared/instances/record.ts";
@@ -19,6 +20,8 @@ export async function buildInstance(
     const message = `this instance has ${previous.record.delivery} delivery; delete it to change that`;
     throw new BootsealError("delivery-fixed", message);
   }
+  const fault = attestationFault(services.settings.attestationIssuers, id, record);
+  if (fault) throw new BootsealError("invalid-record", fault.message, { faults: [fault] });
   const selector = parseSelector(Object.entries(toQuery(record.selector)), services.settings.defaultLabels);
   const revision = await chooseRevision(services, record.revision, previous, selector.channel);
   const now = new Date(services.now()).toISOString();

@@ -73,6 +73,11 @@ function describe(view: InstanceView): string[] {
   const rows: [string, string | undefined][] = [
     ["id", view.id],
     ["delivery", view.delivery],
+    ["issuer", view.attestation?.issuer],
+    ...Object.entries(view.attestation?.measurement ?? {}).map(([name, values]): [string, string] => [
+      "pinned",
+      `${name}=${[values].flat().join(" or ")}`,
+    ]),
     [
       "selector",
       Object.entries(toQuery(view.selector))

@@ -1,0 +1,14 @@
+import { readUpTo, toText } from "../../shared/bytes.ts";
+import { formatBytes, limits } from "../../shared/limits.ts";
+
+/** Follows no redirect: only the configured URL may name an issuer's keys. */
+export async function downloadJwks(url: string, signal: AbortSignal): Promise<string> {
+  const { status, body } = await fetch(url, { redirect: "manual", signal });
+  if (status !== 200 || !body) {
+    await body?.cancel();
+    throw new Error(`the JWKS URL answered ${status}`);
+  }
+  const bytes = await readUpTo(body, limits.jwksBytes);
+  if (bytes.length > limits.jwksBytes) throw new Error(`the JWKS passes ${formatBytes(limits.jwksBytes)}`);
+  return toText(bytes);
+}

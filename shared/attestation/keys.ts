@@ -1,0 +1,118 @@
+import { type CryptoKey, importJWK, importX509, type JWK, type JWSHeaderParameters } from "jose";
+import * as z from "zod/mini";
+import { BootsealError, messageOf } from "../errors.ts";
+import { parseJson } from "../parse.ts";
+
+export const ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384"] as const;
+
+const KEEP_MS = 10 * 60_000;
+const PAUSE_AFTER_SUCCESS_MS = 30_000;
+const PAUSE_AFTER_FAILURE_MS = 5000;
+const DEADLINE_MS = 4000;
+
+const secret = z.optional(z.never("this is a secret key; give the public one"));
+export const jwksSchema = z.object({
+  keys: z.array(
+    z.looseObject({
+      kid: z.optional(z.string()),
+      x5c: z.optional(z.array(z.string())),
+      d: secret,
+      k: secret,
+    }),
+    "must be a list of JWKs",
+  ),
+});
+
+type Jwks = z.infer<typeof jwksSchema>;
+
+/** Gets the text at a URL from the configuration. */
+export type Download = (url: string, signal: AbortSignal) => Promise<string>;
+
+/** A token's header only chooses among these keys. Its jwk, jku, x5c and x5u are never read. */
+export interface IssuerKeys {
+  matching(header: JWSHeaderParameters, now: number): CryptoKey[] | Promise<CryptoKey[]>;
+}
+
+interface Key {
+  kid: string | undefined;
+  alg: string;
+  key: CryptoKey;
+}
+
+export async function inlineKeys(jwks: Jwks, algorithms: string[]): Promise<IssuerKeys> {
+  const keys = await importKeys(jwks, algorithms);
+  return { matching: (header) => choose(keys, header) };
+}
+
+/** Whatever tokens arrive, it asks the issuer at most once in a pause. */
+export class RemoteKeys implements IssuerKeys {
+  readonly #load: () => Promise<Key[]>;
+  #held = { keys: [] as Key[], at: Number.NEGATIVE_INFINITY };
+  #attempt = { keys: Promise.resolve<Key[]>([]), at: Number.NEGATIVE_INFINITY };
+
+  constructor(url: string, algorithms: string[], download: Download) {
+    this.#load = async () => {
+      const text = await download(url, AbortSignal.timeout(DEADLINE_MS));
+      return importKeys(parseJson(jwksSchema, text, "issuer-unavailable", "the JWKS"), algorithms);
+    };
+  }
+
+  async matching(header: JWSHeaderParameters, now: number): Promise<CryptoKey[]> {
+    const held = now - this.#held.at < KEEP_MS ? choose(this.#held.keys, header) : [];
+    if (held.length > 0) return held;
+
+    const succeeded = this.#held.at === this.#attempt.at;
+    if (now - this.#attempt.at >= (succeeded ? PAUSE_AFTER_SUCCESS_MS : PAUSE_AFTER_FAILURE_MS)) {
+      this.#attempt = { keys: this.#refresh(now), at: now };
+    } else if (succeeded) {
+      // The issuer may have rotated since, and a refusal would end an honest guest's boot.
+      throw new BootsealError("issuer-unavailable", "the attestation's key is not known yet; try again");
+    }
+    return choose(await this.#awaitAttempt(), header);
+  }
+
+  async #refresh(at: number): Promise<Key[]> {
+    const keys = await this.#load();
+    if (at > this.#held.at) this.#held = { keys, at };
+    return keys;
+  }
+
+  // On Workers the download dies with the request that began it, so each request keeps its own timer.
+  async #awaitAttempt(): Promise<Key[]> {
+    const { promise: late, reject } = Promise.withResolvers<never>();
+    const timer = setTimeout(() => reject(new Error("the JWKS came too late")), DEADLINE_MS);
+    try {
+      return await Promise.race([this.#attempt.keys, late]);
+    } catch (error) {
+      const cause = messageOf((error as Error).cause ?? error);
+      throw new BootsealError("issuer-unavailable", "the issuer's keys are unavailable; try again", {
+        cause,
+      });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}
+
+// Trustee gives neither its key nor its tokens a kid.
+function choose(keys: Key[], { alg, kid }: JWSHeaderParameters): CryptoKey[] {
+  return keys.filter((it) => it.alg === alg && (!it.kid || !kid || it.kid === kid)).map(({ key }) => key);
+}
+
+/** An issuer may list keys for other uses too, so only a set with none for us is an error. */
+async function importKeys({ keys }: Jwks, algorithms: string[]): Promise<Key[]> {
+  const imports = (keys as object[] as JWK[]).flatMap((jwk) =>
+    algorithms
+      .filter((alg) => (jwk.alg ?? alg) === alg && jwk.use !== "enc")
+      .map(async (alg) => ({ kid: jwk.kid, alg, key: await importKey(jwk, alg) })),
+  );
+  const usable = (await Promise.allSettled(imports)).flatMap((it) => ("value" in it ? [it.value] : []));
+  if (usable.length === 0) throw new Error(`the JWKS has no public key for ${algorithms.join(" or ")}`);
+  return usable;
+}
+
+function importKey(jwk: JWK, alg: string): Promise<CryptoKey> {
+  if (jwk.n || jwk.x) return importJWK(jwk, alg) as Promise<CryptoKey>;
+  // MAA may list only a certificate. The configured source vouches for it, so its chain does not matter.
+  return importX509(`-----BEGIN CERTIFICATE-----\n${jwk.x5c?.[0]}\n-----END CERTIFICATE-----`, alg);
+}

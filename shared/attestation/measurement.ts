@@ -1,0 +1,47 @@
+import { quoted } from "../errors.ts";
+import { claimAt } from "./rules.ts";
+
+/** The allowed value, or values, of each measurement by name. */
+export type Pins = Record<string, string | string[]>;
+
+export interface Measured {
+  /** Where each measurement is in a token. */
+  measurementClaims: Record<string, string>;
+  /** An image counts as pinned once every name in one of these lists is. */
+  mustPin: string[][];
+  /** Holds for all of the issuer's instances. A record can only narrow it. */
+  measurement: Pins;
+}
+
+export function unknownPinFault({ measurementClaims }: Measured, names: string[]): string | undefined {
+  const unknown = names.find((name) => !Object.hasOwn(measurementClaims, name));
+  if (unknown === undefined) return undefined;
+  return `there is no measurement ${quoted(unknown)}; use ${Object.keys(measurementClaims).join(", ")}`;
+}
+
+/** Why the issuer's pins and a record's, taken together, do not pin an image. */
+export function pinningFault(issuer: Measured, own: Pins): string | undefined {
+  const pinned = Object.keys({ ...issuer.measurement, ...own });
+  if (issuer.mustPin.some((names) => names.every((name) => pinned.includes(name))))
+    return unknownPinFault(issuer, pinned);
+  const choices = issuer.mustPin.map((names) => names.join(" and ")).join(", or ");
+  return unknownPinFault(issuer, pinned) ?? `the issuer or the record must pin the image, by ${choices}`;
+}
+
+/** Shows the token's value, which its bearer knows anyway, and never the pinned one. */
+export function measurementFault(issuer: Measured, pins: Pins, claims: unknown): string | undefined {
+  for (const [name, allowed] of Object.entries(pins)) {
+    const value = claimAt(claims, issuer.measurementClaims[name] as string);
+    if (typeof value !== "string") return `it lacks the measurement ${name}`;
+    if (![allowed].flat().flatMap(spellings).includes(value))
+      return `its ${name} is ${JSON.stringify(value.slice(0, 128))}, which is not pinned`;
+  }
+  return undefined;
+}
+
+/** Tools print a digest in hex of either case. MAA reports it in base64. */
+function spellings(pin: string): string[] {
+  const hex = /^(?:0x)?((?:[\da-f]{2}){20,64})$/.exec(pin.toLowerCase())?.[1];
+  if (!hex) return [pin];
+  return [pin, hex, btoa(hex.replace(/../g, (byte) => String.fromCharCode(Number.parseInt(byte, 16))))];
+}

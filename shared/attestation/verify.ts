@@ -1,0 +1,89 @@
+import { decodeJwt, decodeProtectedHeader, errors, type JWTPayload, jwtVerify } from "jose";
+import { BootsealError, quoted } from "../errors.ts";
+import { INSTANCE_ID } from "../instances/instance.ts";
+import type { Issuer } from "./issuer.ts";
+import { measurementFault } from "./measurement.ts";
+import { claimAt, ruleFault } from "./rules.ts";
+
+const CLOCK_SKEW_SECONDS = 30;
+
+export interface Attestation {
+  issuer: Issuer;
+  /** The instance that the issuer vouches for. */
+  id: string;
+  claims: JWTPayload;
+}
+
+/** Checks all that does not depend on the instance's record. `now` is in milliseconds. */
+export async function verifyAttestation(
+  issuers: Issuer[],
+  jwt: string,
+  nonce: string,
+  now: number,
+): Promise<Attestation> {
+  // Nothing read here is trusted until the signature over it has been checked.
+  const { header, iss } = peek(jwt);
+  const issuer = issuers.find((it) => it.iss === iss);
+  if (!issuer) refuseAttestation(`its issuer ${quoted(iss)} is not configured`);
+  if (!issuer.algorithms.some((alg) => alg === header.alg))
+    refuseAttestation(`its algorithm is not ${issuer.algorithms.join(" or ")}`);
+  const claims = await signedClaims(issuer, jwt, await issuer.keys.matching(header, now), now);
+
+  // A token that the host overheard commits to another request and another key.
+  const expected = issuer.nonce.encoding === "base64" ? btoa(nonce) : nonce;
+  if (![claimAt(claims, issuer.nonce.claim)].flat().includes(expected))
+    refuseAttestation("its nonce does not commit to this broker, this request's nonce and its key");
+
+  const fault =
+    issuer.rules.map((rule) => ruleFault(claims, rule)).find(Boolean) ??
+    measurementFault(issuer, issuer.measurement, claims);
+  if (fault) refuseAttestation(fault);
+  return { issuer, id: idOf(issuer, claims), claims };
+}
+
+export function refuseAttestation(reason: string): never {
+  throw new BootsealError("attestation-refused", `the attestation is refused: ${reason}`);
+}
+
+function peek(jwt: string): { header: ReturnType<typeof decodeProtectedHeader>; iss: string } {
+  try {
+    const { iss } = decodeJwt(jwt);
+    return { header: decodeProtectedHeader(jwt), iss: typeof iss === "string" ? iss : "" };
+  } catch {
+    return refuseAttestation("it is not a signed JWT");
+  }
+}
+
+async function signedClaims(
+  { audience, maxAgeSeconds }: Issuer,
+  jwt: string,
+  keys: Awaited<ReturnType<Issuer["keys"]["matching"]>>,
+  now: number,
+): Promise<JWTPayload> {
+  const terms = {
+    ...(audience && { audience }),
+    maxTokenAge: maxAgeSeconds,
+    requiredClaims: ["exp"],
+    clockTolerance: CLOCK_SKEW_SECONDS,
+    currentDate: new Date(now),
+  };
+  for (const key of keys) {
+    try {
+      return (await jwtVerify(jwt, key, terms)).payload;
+    } catch (error) {
+      if (error instanceof errors.JWTExpired) refuseAttestation("it is stale");
+      if (error instanceof errors.JWTClaimValidationFailed)
+        refuseAttestation(`its claim ${error.claim} is missing or wrong`);
+    }
+  }
+  return refuseAttestation("it is not signed by a key of its issuer");
+}
+
+function idOf({ id: { claim, lowercase } }: Issuer, claims: JWTPayload): string {
+  const parts = [claim].flat().map((pointer) => claimAt(claims, pointer));
+  // A long number would be rounded, and a dot inside a part would let two VMs share an id.
+  const isExact = parts.every((it) => typeof it === "string" && (parts.length === 1 || /^[^.]+$/.test(it)));
+  const id = isExact ? parts.join(".") : "";
+  if (!INSTANCE_ID.test(id)) refuseAttestation(`it has no instance id at ${[claim].flat().join(", ")}`);
+  return lowercase ? id.toLowerCase() : id;
+}
