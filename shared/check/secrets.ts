@@ -15,6 +15,8 @@ const PATTERNS: [what: string, pattern: RegExp][] = [
   ["a subscription token", /\b(?:pro|ua) attach +(?:--[\w-]{1,32} +){0,4}["']?\w{8}/],
   ["a subscription token", /(?:--activation-?key|--regcode|SUSEConnect +-r)[= ]["']?[\w-]/],
   ["a password", /subscription-manager .{0,200}--password[= ]["']?[^\s"'${]/],
+  // A template has no tree to look its keys up in.
+  ["a subscription token", /(?:^ubuntu_(?:pro|advantage):\s{1,64}token|activation.key): +["']?\w/m],
   ["a password", /^[ \t-]{0,64}(?:password|plain_text_passwd): +["']?(?!R(?:ANDOM)?\b|null\b)\w/m],
 ];
 const SECRET_KEYS: [what: string, pattern: RegExp][] = [
@@ -30,8 +32,8 @@ export async function checkForSecrets(file: SourceFile, tree: YamlNode | undefin
   const found: [offset: number, what: string][] = [];
   const scan = (text: string, locate: (offset: number) => number): void => {
     for (const [what, pattern] of PATTERNS) {
-      const offset = text.search(pattern);
-      if (offset >= 0) found.push([locate(offset), what]);
+      const match = pattern.exec(text);
+      if (match) found.push([locate(match.index + match[0].length - 1), what]);
     }
   };
   const encoded: [offset: number, text: string][] = [];

@@ -125,6 +125,9 @@ class TreeBuilder {
         fail(this.#file, this.#offset, "this alias has no anchor before it")
       );
     }
+    if (anchor !== undefined && !/^[\w-]+$/.test(anchor)) {
+      fail(this.#file, event.anchorStart, "PyYAML allows only letters, digits, - and _ in an anchor's name");
+    }
     let measured: Measured;
     if (event.type === EVENT_ID.SCALAR) {
       this.#offset = Math.max(this.#offset, event.valueStart);

@@ -1,0 +1,65 @@
+import { readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { cloudConfig, folderOf, marked } from "../support/catalog.ts";
+import { writeFiles } from "../support/files.ts";
+import { bootseal, CLI, run, start } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+async function serve(cwd, catalog) {
+  const server = await start(
+    [...CLI, "serve", "--port", "0", "--catalog", catalog],
+    /Listening on (\S+)\n.*export .*\n/s,
+    { cwd },
+  );
+  const url = server.match[1];
+  return { ...server, url, vendorData: async () => (await fetch(`${url}/vendor-data?os=a`)).text() };
+}
+
+test("the commands that serve prints give the verified vendor-data, which render gives too", async () => {
+  const [cwd, catalog] = [await scratchFolder("serve"), await folderOf(marked("hello"))];
+  await using server = await serve(cwd, catalog);
+  const [, url] = /curl -sS '(.+)' -o reply\.jws/.exec(server.output());
+  await writeFiles(cwd, { "reply.jws": await (await fetch(url)).text() });
+  const verified = await run([...CLI, .../^ {2}bootseal (verify .*)$/m.exec(server.output())[1].split(" ")], {
+    cwd,
+  });
+  expect(verified).toMatchObject({ code: 0, stdout: expect.stringContaining("hello") });
+  expect((await bootseal(["render", "--catalog", catalog, "--os", "ubuntu"])).stdout).toBe(verified.stdout);
+});
+
+test("it publishes each good change, and keeps the last good one through a bad one", async () => {
+  const catalog = await folderOf(marked("one"));
+  await using server = await serve(await scratchFolder("serve"), catalog);
+  await writeFiles(catalog, marked("two"));
+  await expect.poll(server.vendorData, { timeout: 30_000 }).toContain("two");
+  await writeFiles(catalog, { "10-mark/mark.yaml": cloudConfig("runcmds: []") });
+  await expect.poll(server.output, { timeout: 30_000 }).toMatch(/mark\.yaml:2: error.*Not published/s);
+  expect(await server.vendorData()).toContain("two");
+});
+
+test("its keys and instances outlast a restart, and only their owner can read them", async () => {
+  const [cwd, catalog] = [await scratchFolder("serve"), await folderOf(marked("one"))];
+  const state = (name) => join(cwd, ".bootseal", name);
+  const first = await serve(cwd, catalog);
+  const trust = await readFile(state("trust.json"), "utf8");
+  const env = { BOOTSEAL_URL: first.url, BOOTSEAL_TOKEN: await readFile(state("admin-token"), "utf8") };
+  const { token } = JSON.parse(
+    (await bootseal(["instance", "put", "a", "--delivery", "seed-url", "--os", "a", "--json"], { env }))
+      .stdout,
+  );
+  await first.stop();
+
+  await using second = await serve(cwd, catalog);
+  expect(await (await fetch(`${second.url}/seed/${token}/meta-data`)).text()).toBe("instance-id: a\n");
+  expect(await readFile(state("trust.json"), "utf8")).toBe(trust);
+  for (const name of [
+    "admin-token",
+    "bootseal.db",
+    "bootseal.db-wal",
+    "offline/root-key.json",
+    "broker/secrets.json",
+  ]) {
+    expect((await stat(state(name))).mode & 0o077, name).toBe(0);
+  }
+});

@@ -1,0 +1,50 @@
+import { cp } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { cloudConfig, ignition, unit } from "../support/catalog.ts";
+import { writeFiles } from "../support/files.ts";
+import { ROOT } from "../support/process.ts";
+import { createJail, RELEASES } from "./support/cloud-init.ts";
+import { ignitionValidatePath } from "./support/ignition.ts";
+
+describe.each(RELEASES)("with the validators of Debian %s", (release) => {
+  // The CLI runs in the jail, where cloud-init is installed.
+  async function check(prepare) {
+    const jail = await createJail({ release });
+    const at = (path) => join(jail.root, path);
+    await cp(process.execPath, at("opt/node"));
+    await cp(await ignitionValidatePath(), at("opt/bin/ignition-validate"), { dereference: true });
+    await cp(join(ROOT, "dist/cli"), at("opt/cli"), { recursive: true });
+    await writeFiles(dirname(at("opt/cli")), { "package.json": '{ "type": "module" }' });
+    await prepare(at("catalog"));
+    const { exitCode, stdout, stderr } = await jail.run([
+      "sh",
+      "-c",
+      "PATH=$PATH:/opt/bin /opt/node /opt/cli/bootseal.js check /catalog --json",
+    ]);
+    expect(stderr).toBe("");
+    return { exitCode, ...JSON.parse(stdout) };
+  }
+
+  test("the starter catalog passes both", async () => {
+    const { exitCode, problems, validators } = await check((folder) =>
+      cp(join(ROOT, "infra/catalog"), folder, { recursive: true }),
+    );
+    expect([exitCode, problems, validators.map(({ status }) => status)]).toEqual([0, [], ["ran", "ran"]]);
+  });
+
+  test("their findings are reported by file and line", async () => {
+    const files = {
+      "a/layer.yaml": "",
+      "a/bad.yaml": cloudConfig("timezone: UTC\nntp: { servers: 5 }"),
+      "a/bad.ign": ignition(unit("no-suffix")).replace('"units"', '\n"units"'),
+      "a/empty.yaml": "\ufeff\r\n#Cloud-Config\r\n# Nothing yet.\r\n",
+    };
+    const { exitCode, problems } = await check((folder) => writeFiles(folder, files));
+    expect(exitCode).toBe(1);
+    expect(problems).toMatchObject([
+      { file: "a/bad.ign", line: 2, severity: "error", message: expect.stringContaining("extension") },
+      { file: "a/bad.yaml", line: 3, severity: "error", message: expect.stringContaining("ntp.servers") },
+    ]);
+  });
+});

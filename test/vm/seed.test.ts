@@ -1,0 +1,70 @@
+import { expect, test } from "vitest";
+import { startBroker } from "../support/broker.ts";
+import { cloudConfig } from "../support/catalog.ts";
+import { PASSWORD_HASH } from "../support/ssh-keys.ts";
+import { cloneDisk, createDisk } from "./support/disk.ts";
+import { baseImage } from "./support/image.ts";
+import { boot, HOST_ADDRESS } from "./support/machine.ts";
+import { generateSshKey } from "./support/ssh.ts";
+
+const steps = (side) =>
+  cloudConfig(`
+bootcmd: ["echo ${side}-bootcmd >>/var/log/steps"]
+runcmd: ["echo ${side}-runcmd >>/var/log/steps"]
+write_files: [{ path: /etc/${side}-file, content: ${side} }]`);
+const EVERY_BOOT = "platform-bootcmd\ntenant-bootcmd\n";
+const FIRST_BOOT = `${EVERY_BOOT}platform-runcmd\ntenant-runcmd\n`;
+
+test.each(["bookworm", "trixie"])(
+  "stock %s boots from a seed URL, reboots with the broker down, and is cloned",
+  async (release) => {
+    await using broker = await startBroker({ settings: { BOOTSEAL_PUBLIC_URL: `http://${HOST_ADDRESS}` } });
+    await broker.publish({ "a/layer.yaml": "", "a/a.yaml": steps("platform") });
+    const key = await generateSshKey();
+    const register = (id, fields, tenant) =>
+      broker.register(id, { hostname: id, sshKeys: [key.publicKey], userData: btoa(tenant), ...fields });
+
+    async function inspect(disk, { seedUrl }, user, forwards) {
+      await using machine = await boot({ disk, serial: `ds=nocloud-net;s=${seedUrl}`, forwards });
+      expect(await machine.waitForCloudInit()).toMatchObject({ finished: true, errors: [], failedUnits: [] });
+      const commands = {
+        identity: "cat /var/lib/cloud/data/instance-id /etc/hostname",
+        files: "cat /etc/platform-file /etc/tenant-file",
+        hostKey: "cat /etc/ssh/ssh_host_ed25519_key.pub",
+        steps: "cat /var/log/steps",
+        shadow: "sudo grep -E '^(ops|guest):' /etc/shadow | cut -d: -f1,2 | sort",
+      };
+      const { exitCode, stdout, stderr } = await machine.ssh(
+        user,
+        key,
+        Object.values(commands).join("; echo ---; "),
+      );
+      expect(exitCode, stderr).toBe(0);
+      await machine.shutdown();
+      return Object.fromEntries(
+        stdout.split("---\n").map((output, index) => [Object.keys(commands)[index], output]),
+      );
+    }
+
+    const original = await register("web-1", {}, steps("tenant"));
+    const disk = await createDisk(await baseImage(release));
+    const first = await inspect(disk, original, "debian", { 80: broker.port });
+    expect(first).toMatchObject({ identity: "web-1\nweb-1\n", files: "platformtenant", steps: FIRST_BOOT });
+
+    const admin = { name: "ops", passwordHash: PASSWORD_HASH };
+    const copy = await register("web-2", { admin }, `${steps("tenant")}users: [{ name: guest }]\n`);
+    const clone = await cloneDisk(disk);
+    const NOTHING_LISTENS = 9;
+    const [rebooted, cloned] = await Promise.all([
+      inspect(disk, original, "debian", { 80: NOTHING_LISTENS }),
+      inspect(clone, copy, "ops", { 80: broker.port }),
+    ]);
+    expect(rebooted).toEqual({ ...first, steps: FIRST_BOOT + EVERY_BOOT });
+    expect(cloned).toMatchObject({
+      identity: "web-2\nweb-2\n",
+      steps: FIRST_BOOT + FIRST_BOOT,
+      shadow: `guest:!\nops:${PASSWORD_HASH}\n`,
+    });
+    expect(cloned.hostKey).not.toBe(first.hostKey);
+  },
+);
