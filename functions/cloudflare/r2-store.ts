@@ -1,10 +1,16 @@
-import type { R2Bucket } from "@cloudflare/workers-types";
+import type { R2Bucket, R2Conditional } from "@cloudflare/workers-types";
+import { messageOf } from "../../shared/errors.ts";
 import type { ObjectStore } from "../../shared/store/object-store.ts";
+
+const TOO_MANY_WRITES = "(10058)";
+const WRITE_ATTEMPTS = 4;
 
 /** R2 cannot delete on a condition, so that writes an empty object, which counts as absent. */
 export function createR2Store(bucket: R2Bucket): ObjectStore {
-  const replace = async (key: string, body: Uint8Array, etag: string): Promise<boolean> =>
-    (await bucket.put(key, body, { onlyIf: { etagMatches: etag } })) !== null;
+  const putIf = async (key: string, body: Uint8Array, onlyIf: R2Conditional): Promise<boolean> =>
+    (await paced(() => bucket.put(key, body, { onlyIf }))) !== null;
+  const replace = (key: string, body: Uint8Array, etag: string): Promise<boolean> =>
+    putIf(key, body, { etagMatches: etag });
 
   return {
     async get(key) {
@@ -15,13 +21,13 @@ export function createR2Store(bucket: R2Bucket): ObjectStore {
     },
     async put(key, body, etag) {
       if (etag) return replace(key, body, etag);
-      if (await bucket.put(key, body, { onlyIf: { etagDoesNotMatch: "*" } })) return true;
+      if (await putIf(key, body, { etagDoesNotMatch: "*" })) return true;
       const existing = await bucket.head(key);
       return existing?.size === 0 && replace(key, body, existing.etag);
     },
     async delete(key, etag) {
       if (etag) return replace(key, new Uint8Array(), etag);
-      await bucket.delete(key);
+      await paced(() => bucket.delete(key));
       return true;
     },
     async list(prefix, limit, cursor) {
@@ -30,4 +36,16 @@ export function createR2Store(bucket: R2Bucket): ObjectStore {
       return { keys, cursor: page.truncated ? page.cursor : undefined };
     },
   };
+}
+
+/** R2 takes one write a second for each key. It has not made a write that it refuses, so that is safe to repeat. */
+async function paced<T>(write: () => Promise<T>): Promise<T> {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return await write();
+    } catch (error) {
+      if (!messageOf(error).endsWith(TOO_MANY_WRITES) || attempt === WRITE_ATTEMPTS) throw error;
+      await new Promise((resolve) => setTimeout(resolve, 1000 * (1 + Math.random())));
+    }
+  }
 }

@@ -1,9 +1,10 @@
 import { waitUntil } from "cloudflare:workers";
-import type { R2Bucket } from "@cloudflare/workers-types";
+import type { AnalyticsEngineDataset, R2Bucket } from "@cloudflare/workers-types";
 import { BootsealError } from "../../shared/errors.ts";
 import type { ObjectStore } from "../../shared/store/object-store.ts";
 import { type Broker, createBroker } from "../broker/broker.ts";
 import type { Environment } from "../broker/settings.ts";
+import { createLog } from "./log.ts";
 import { createR2Store } from "./r2-store.ts";
 
 let broker: Broker | undefined;
@@ -13,7 +14,7 @@ export default {
     broker ??= createBroker({
       environment,
       openStore: () => openBucket(environment),
-      log: (line) => console.log(JSON.stringify(line)),
+      log: createLog(environment.BOOTSEAL_LOG as AnalyticsEngineDataset | undefined),
       inBackground: waitUntil,
     });
     // Cloudflare sets this header itself, whatever the caller sent.

@@ -16,12 +16,12 @@ export const OFFLINE_WRANGLER = {
 };
 
 /** The deployable bundle in real workerd, with local R2, set up by the project's own wrangler.toml. */
-export async function startCloudflare(settings) {
+export async function startCloudflare(settings, cwd = ROOT) {
   const state = await scratchFolder("workerd");
   const server = await start(
     [process.execPath, join(import.meta.dirname, "workerd-host.ts"), state, JSON.stringify(settings)],
     /Listening on (\S+?)\/?\n/,
-    { env: { ...OFFLINE_WRANGLER, XDG_CONFIG_HOME: state } },
+    { env: { ...OFFLINE_WRANGLER, XDG_CONFIG_HOME: state }, cwd },
   );
   return { ...server, url: server.match[1] };
 }

@@ -4,12 +4,13 @@ import { unstable_getMiniflareWorkerOptions } from "wrangler";
 
 const [state, settings] = process.argv.slice(2);
 const { workerOptions, main } = unstable_getMiniflareWorkerOptions("wrangler.toml");
-const { compatibilityDate, compatibilityFlags, r2Buckets, bindings } = workerOptions;
+const { compatibilityDate, compatibilityFlags, r2Buckets, analyticsEngineDatasets, bindings } = workerOptions;
 const miniflare = new Miniflare(
   convertV4MiniflareOptions({
     compatibilityDate,
     compatibilityFlags,
     r2Buckets,
+    analyticsEngineDatasets,
     bindings: { ...bindings, ...JSON.parse(settings) },
     modules: [{ type: "ESModule", path: main }],
     resourcePersistencePath: state,
