@@ -7,10 +7,15 @@ export interface ApiCall {
   /** Sent as JSON, unless it is bytes. */
   body?: unknown;
   headers?: Record<string, string>;
+  /** Doing it twice is the same as doing it once. A GET always is. */
+  repeatable?: boolean;
 }
 
 const TIMEOUT_MS = 300_000;
-const READ_ATTEMPTS = 3;
+const ATTEMPTS = 3;
+// A platform in front of the broker may throttle, or drop a connection.
+const PASSING_STATUSES = [429, 502, 503, 504];
+const DROPPED = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
 
 export function brokerUrl(): string {
   const url = URL.parse(process.env.BOOTSEAL_URL?.trim() ?? "");
@@ -26,13 +31,14 @@ export async function callApi<Reply>(path: string, call: ApiCall = {}): Promise<
 
 export async function requestApi(
   path: string,
-  { method = "GET", body, headers }: ApiCall = {},
+  { method = "GET", body, headers, repeatable = method === "GET" }: ApiCall = {},
 ): Promise<Response> {
   const url = brokerUrl();
   const token = process.env.BOOTSEAL_TOKEN?.trim() ?? "";
   if (!/^[!-~]+$/.test(token)) throw new BootsealError("usage", "set BOOTSEAL_TOKEN to an API token");
   const isBytes = body instanceof Uint8Array;
   for (let attempt = 1; ; attempt++) {
+    const mayRepeat = repeatable && attempt < ATTEMPTS;
     const response = await fetch(url + path, {
       method,
       headers: {
@@ -45,12 +51,17 @@ export async function requestApi(
       redirect: "manual",
       signal: AbortSignal.timeout(TIMEOUT_MS),
     }).catch((error) => {
+      if (mayRepeat && DROPPED.includes(error.cause?.code)) return undefined;
       throw new BootsealError("unreachable", `cannot reach ${url}: ${messageOf(error.cause ?? error)}`);
     });
-    if (response.ok) return response;
-    const error = await errorOf(response, url);
-    // Only a read is sure to be safe to repeat.
-    if (method !== "GET" || error.code !== "store-unavailable" || attempt === READ_ATTEMPTS) throw error;
+    if (response?.ok) return response;
+    if (response) {
+      const error = await errorOf(response, url);
+      const mayPass =
+        error.code === "store-unavailable" ||
+        (error.code === "failed" && PASSING_STATUSES.includes(response.status));
+      if (!mayRepeat || !mayPass) throw error;
+    }
     await setTimeout(1000 * attempt);
   }
 }

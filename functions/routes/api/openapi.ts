@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { version } from "../../../package.json";
-import type { Operation } from "./operation.ts";
+import { BYTES, bytesSchema, type Operation } from "./operation.ts";
 
 const problemSchema = z.object({
   type: z.string(),
@@ -36,7 +36,7 @@ function describeOperation(op: Operation): object {
   return {
     operationId: op.id,
     summary: op.summary,
-    security: op.scopes.map((scope) => ({ token: [scope] })),
+    security: op.scopes.map((scope) => ({ token: [scope, ...(op.furtherScopes ?? [])] })),
     parameters: [
       ...parameters(op.params, "path"),
       ...parameters(op.query, "query"),
@@ -58,7 +58,9 @@ function parameters(schema: z.ZodType | undefined, place: string): object[] {
 }
 
 function content(schema: z.ZodType, io: "input" | "output", type = "application/json"): object {
-  return { content: { [type]: { schema: jsonSchema(schema, io) } } };
+  return {
+    content: schema === bytesSchema ? { [BYTES]: {} } : { [type]: { schema: jsonSchema(schema, io) } },
+  };
 }
 
 function jsonSchema(schema: z.ZodType, io: "input" | "output"): z.core.JSONSchema.BaseSchema {

@@ -1,11 +1,12 @@
 import type { Hono } from "hono";
 import * as z from "zod";
-import { type ApiToken, authorize, type Scope } from "../../../shared/api-tokens.ts";
+import { type ApiToken, authorize, requireScope, type Scope } from "../../../shared/api-tokens.ts";
+import type { Bytes } from "../../../shared/bytes.ts";
 import type { ErrorCode } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import { parseData } from "../../../shared/parse.ts";
 import type { LogLine, RouteEnv, Services } from "../../broker/context.ts";
-import { readJson } from "../body.ts";
+import { readBody, readJson } from "../body.ts";
 import { CACHE_CONTROL } from "../reply.ts";
 
 /** One call of the management API. The same schemas check requests, type handlers and make the OpenAPI. */
@@ -17,6 +18,8 @@ export interface Operation<Params = unknown, Query = unknown, Body = unknown, Re
   summary: string;
   /** The token needs any one of these. */
   scopes: Scope[];
+  /** And all of these. */
+  furtherScopes?: Scope[];
   params?: z.ZodType<Params>;
   query?: z.ZodType<Query>;
   /** Takes If-Match and If-None-Match. */
@@ -56,19 +59,31 @@ export function addOperation(app: Hono<RouteEnv>, services: Services, op: Operat
     const shown = /^Bearer +(\S+) *$/i.exec(req.header("authorization") ?? "")?.[1];
     const token = await authorize(services.settings.apiTokens, shown, op.scopes);
     log.caller = token.name;
+    for (const scope of op.furtherScopes ?? []) requireScope(token, [scope]);
 
     const params = parseData(op.params ?? z.unknown(), req.param(), "invalid-request", "the path");
     const query = parseData(op.query ?? z.strictObject({}), req.query(), "invalid-request", "the query");
-    const body =
-      op.body &&
-      (await readJson(req.raw, op.body.limit ?? limits.guestBodyBytes, op.body.schema, op.body.code));
+    const body = op.body && (await receive(req.raw, op.body));
     const outcome = await op.handle({ params, query, body, token, request: req.raw, log }, services);
 
     const headers = { "cache-control": CACHE_CONTROL, ...(outcome.etag && { etag: `"${outcome.etag}"` }) };
     const init = { status: outcome.status ?? 200, headers };
-    return outcome.body === undefined ? new Response(null, init) : Response.json(outcome.body, init);
+    if (outcome.body === undefined) return new Response(null, init);
+    if (op.reply !== bytesSchema) return Response.json(outcome.body, init);
+    return new Response(outcome.body as Bytes, { ...init, headers: { ...headers, "content-type": BYTES } });
   });
 }
+
+function receive(
+  request: Request,
+  { schema, limit = limits.guestBodyBytes, code }: NonNullable<Operation["body"]>,
+): Promise<unknown> {
+  return schema === bytesSchema ? readBody(request, limit) : readJson(request, limit, schema, code);
+}
+
+/** In place of a schema, for a body or a reply that is not JSON. */
+export const bytesSchema = z.custom<Bytes>();
+export const BYTES = "application/octet-stream";
 
 export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(1000).default(100),

@@ -1,3 +1,82 @@
+import { statSync } from "node:fs";
 import type { Command } from "commander";
+import { BootsealError, type Fault } from "../../../shared/errors.ts";
+import { type ExportedObject, readExportFile, writeExportFile } from "../backup/export-file.ts";
+import { showProgress } from "../backup/progress.ts";
+import { download, upload } from "../backup/transfer.ts";
+import { type JsonOption, jsonOption } from "../options.ts";
+import { counted, printResult } from "../output.ts";
 
-export function addBackupCommands(_program: Command): void {}
+type BackupOptions = JsonOption & { replace?: boolean };
+
+const FAULTS_SHOWN = 20;
+
+export function addBackupCommands(program: Command): void {
+  program
+    .command("export")
+    .description("copy all that a broker stores to a file; needs the secrets scope")
+    .argument("<file>", "it will hold user-data and private layers")
+    .option("--replace", "replace the file if it exists")
+    .addOption(jsonOption())
+    .action(exportTo);
+  program
+    .command("import")
+    .description("copy an export into a broker; needs the secrets, publish and instances scopes")
+    .argument("<file>", "from bootseal export")
+    .option("--replace", "where the broker holds something different, put the file's in its place")
+    .addOption(jsonOption())
+    .action(importFrom);
+}
+
+async function exportTo(path: string, options: BackupOptions): Promise<void> {
+  const existing = statSync(path, { throwIfNoEntry: false });
+  if (path === "-" || (existing && !existing.isFile()))
+    throw new BootsealError("usage", `${path} is not an ordinary file; name one`);
+  if (existing?.size && !options.replace)
+    throw new BootsealError("failed", `${path} exists; name another file, or pass --replace`);
+
+  const counts = { revisions: 0, instances: 0, channels: 0 };
+  const faults: Fault[] = [];
+  async function* objects(): AsyncGenerator<ExportedObject> {
+    using progress = showProgress("Exported");
+    for await (const object of download((fault) => faults.push(fault))) {
+      yield object;
+      counts[object.kind]++;
+      progress.add(object.body.length);
+    }
+  }
+  await writeExportFile(path, objects());
+  printResult(options, { ...counts, faults }, () => [
+    `${path}: ${counted(counts.revisions, "revision")}, ${counted(counts.instances, "instance")}, ${counted(counts.channels, "channel")}`,
+  ]);
+  failOn(faults, `left out; ${path} holds all the rest`);
+}
+
+async function importFrom(path: string, options: BackupOptions): Promise<void> {
+  // Nothing is sent until the whole file has proved sound.
+  let total = 0;
+  for await (const _ of readExportFile(path)) total++;
+
+  const counts = { created: 0, unchanged: 0, replaced: 0 };
+  const faults: Fault[] = [];
+  {
+    using progress = showProgress("Imported", total);
+    const sent = upload(readExportFile(path), options.replace === true, (fault) => faults.push(fault));
+    for await (const { outcome, body } of sent) {
+      counts[outcome]++;
+      progress.add(body.length);
+    }
+  }
+  printResult(options, { ...counts, faults }, () => [
+    `${counts.created} created, ${counts.unchanged} already there, ${counts.replaced} replaced`,
+  ]);
+  failOn(faults, `not imported${options.replace ? "" : "; --replace overwrites those that differ"}`);
+}
+
+function failOn(faults: Fault[], what: string): void {
+  if (faults.length === 0) return;
+  const more = faults.length > FAULTS_SHOWN ? "; --json lists them all" : "";
+  throw new BootsealError("failed", `${counted(faults.length, "object")} ${what}${more}`, {
+    faults: faults.slice(0, FAULTS_SHOWN),
+  });
+}

@@ -1,0 +1,95 @@
+import { createHash } from "node:crypto";
+import { createWriteStream } from "node:fs";
+import { type FileHandle, open, rename, rm } from "node:fs/promises";
+import { pipeline } from "node:stream/promises";
+import { type Bytes, toBytes } from "../../../shared/bytes.ts";
+import { BootsealError, messageOf } from "../../../shared/errors.ts";
+import { limits } from "../../../shared/limits.ts";
+import { KINDS, type Kind, type ObjectName } from "../../../shared/store/objects.ts";
+
+/**
+ * The file is this line; then for each object a line `KIND NAME LENGTH` and that many bytes;
+ * then a line `end SHA256`, with the digest of all before it.
+ */
+const FIRST_LINE = "bootseal-export 1\n";
+const OBJECT_LINE = new RegExp(`^(${KINDS.join("|")}) (\\S+) (\\d+)\n$`);
+const LONGEST_LINE = 256;
+
+export interface ExportedObject extends ObjectName {
+  body: Bytes;
+}
+
+/** Whole or not at all, and for its owner alone. */
+export async function writeExportFile(path: string, objects: AsyncIterable<ExportedObject>): Promise<void> {
+  const hash = createHash("sha256");
+  const hashed = (bytes: Bytes): Bytes => hash.update(bytes) && bytes;
+  async function* chunks(): AsyncGenerator<Bytes> {
+    yield hashed(toBytes(FIRST_LINE));
+    for await (const { kind, name, body } of objects) {
+      yield hashed(toBytes(`${kind} ${name} ${body.length}\n`));
+      yield hashed(body);
+    }
+    yield toBytes(`end ${hash.digest("hex")}\n`);
+  }
+  const draft = `${path}.${crypto.randomUUID()}.tmp`;
+  const file = await open(draft, "wx", 0o600).catch((error) => {
+    throw new BootsealError("invalid-file", `cannot write ${path}: ${messageOf(error)}`);
+  });
+  try {
+    await pipeline(chunks, createWriteStream(draft, { fd: file, flush: true }));
+    await rename(draft, path);
+  } finally {
+    await rm(draft, { force: true });
+  }
+}
+
+/** Holds one object at a time. The file is known to be whole only once this has ended without an error. */
+export async function* readExportFile(path: string): AsyncGenerator<ExportedObject> {
+  await using file = await openFile(path);
+  const hash = createHash("sha256");
+  const { size } = await file.stat();
+  let position = 0;
+  const damaged = (): BootsealError =>
+    new BootsealError("invalid-file", `${path} is cut short, or was changed after the export`);
+
+  async function peek(length: number): Promise<Buffer<ArrayBuffer>> {
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, position);
+    return buffer.subarray(0, bytesRead);
+  }
+  async function peekLine(): Promise<string> {
+    const start = await peek(LONGEST_LINE);
+    return start.toString("latin1", 0, start.indexOf("\n") + 1);
+  }
+  function pass(read: string | Bytes): void {
+    hash.update(read);
+    position += read.length;
+  }
+
+  if ((await peekLine()) !== FIRST_LINE)
+    throw new BootsealError("invalid-file", `${path} is not a file as bootseal export writes it`);
+  pass(FIRST_LINE);
+  for (;;) {
+    const line = await peekLine();
+    const [, kind, name, length] = OBJECT_LINE.exec(line) ?? [];
+    if (!name) {
+      if (line === `end ${hash.digest("hex")}\n` && position + line.length === size) return;
+      throw damaged();
+    }
+    pass(line);
+    if (Number(length) > Math.min(size - position, limits.replyBytes)) throw damaged();
+    const body = await peek(Number(length));
+    pass(body);
+    yield { kind: kind as Kind, name, body };
+  }
+}
+
+async function openFile(path: string): Promise<FileHandle> {
+  try {
+    const file = await open(path);
+    if ((await file.stat()).isFile()) return file;
+    await file.close();
+    throw new Error("it must be an ordinary file, since it is read twice");
+  } catch (error) {
+    throw new BootsealError("invalid-file", `cannot read ${path}: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,90 @@
+import { Readable } from "node:stream";
+import type { ImportReply } from "../../../functions/routes/api/objects.ts";
+import { BootsealError, type ErrorCode, type Fault } from "../../../shared/errors.ts";
+import { KINDS, type Kind, keyOf, type ObjectName, revisionsOf } from "../../../shared/store/objects.ts";
+import { unseal } from "../../../shared/store/records.ts";
+import { apiPath, callApi, listAll, requestApi } from "../api-client.ts";
+import type { ExportedObject } from "./export-file.ts";
+
+// Revisions go singly: two of the largest would not fit in a Worker's memory.
+const AT_ONCE: Record<Kind, number> = { revisions: 1, instances: 12, channels: 4 };
+// These concern one object. After any other error, the rest would fail as well.
+const REFUSALS: ErrorCode[] = ["conflict", "invalid-record", "unknown-revision", "store-damaged"];
+
+export type OnFault = (fault: Fault) => void;
+export type Imported = ExportedObject & { outcome: ImportReply["outcome"] };
+
+/** Every object of a live broker, each revision before whatever points at it. */
+export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject> {
+  const seen = new Set<string>();
+
+  async function read(object: ObjectName): Promise<(ExportedObject & { needs: string[] }) | undefined> {
+    const response = await requestApi(pathOf(object));
+    // Deleted since it was listed.
+    if (response.status === 204) return undefined;
+    const body = new Uint8Array(await response.arrayBuffer());
+    try {
+      return { ...object, body, needs: revisionsOf(object.kind, (await unseal(keyOf(object), body)).value) };
+    } catch {
+      onFault({ field: keyOf(object), message: "it is damaged in the store, or is from a newer Bootseal" });
+      return undefined;
+    }
+  }
+
+  for (const kind of KINDS) {
+    const objects = Readable.from(listAll(`/v1/objects/${kind}`, "names")).map(
+      async (name: string) => {
+        if (kind === "revisions") seen.add(name);
+        return (await read({ kind, name })) ?? false;
+      },
+      { concurrency: AT_ONCE[kind] },
+    );
+    for await (const object of objects.filter(Boolean)) {
+      // A publish may have come since the revisions were listed.
+      for (const name of object.needs) {
+        if (seen.has(name)) continue;
+        seen.add(name);
+        const revision = await read({ kind: "revisions", name });
+        if (revision) yield revision;
+      }
+      yield object;
+    }
+  }
+}
+
+/** Sends several at a time, but none before all those of the kind before it are stored. */
+export async function* upload(
+  objects: AsyncIterable<ExportedObject>,
+  replace: boolean,
+  onFault: OnFault,
+): AsyncGenerator<Imported> {
+  async function send(object: ExportedObject): Promise<Imported[]> {
+    try {
+      const call = { method: "PUT", body: object.body, repeatable: true } as const;
+      return [{ ...object, ...(await callApi<ImportReply>(`${pathOf(object)}?replace=${replace}`, call)) }];
+    } catch (error) {
+      if (!(error instanceof BootsealError && REFUSALS.includes(error.code))) throw error;
+      onFault({ field: keyOf(object), message: error.message });
+      return [];
+    }
+  }
+
+  const sending: Promise<Imported[]>[] = [];
+  async function* waitUntilAtMost(count: number): AsyncGenerator<Imported> {
+    for (const sent of sending.splice(0, Math.max(0, sending.length - count))) yield* await sent;
+  }
+  let kind: Kind | undefined;
+  for await (const object of objects) {
+    yield* waitUntilAtMost(object.kind === kind ? AT_ONCE[kind] - 1 : 0);
+    kind = object.kind;
+    const sent = send(object);
+    // Its failure is thrown when its turn comes.
+    sent.catch(() => undefined);
+    sending.push(sent);
+  }
+  yield* waitUntilAtMost(0);
+}
+
+function pathOf({ kind, name }: ObjectName): string {
+  return apiPath`/v1/objects/${kind}/${name}`;
+}

@@ -1,0 +1,172 @@
+import { readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { download } from "../../infra/cli/backup/transfer.ts";
+import { verifyImageData } from "../../shared/signing/verify.ts";
+import { seal } from "../../shared/store/records.ts";
+import { startBroker } from "../support/broker.ts";
+import { marked } from "../support/catalog.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+const USER_DATA = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
+const INSTANCES = 30;
+const OBJECTS = 3 + INSTANCES + 2;
+const newFile = async () => join(await scratchFolder("export"), "backup");
+const failure = (reason) => ({ code: 1, stderr: expect.stringContaining(reason) });
+
+const source = await startBroker();
+const file = await newFile();
+const first = await source.publish(marked("first"));
+const { token } = await source.register("web-0", { userData: USER_DATA.toString("base64") });
+
+beforeAll(async () => {
+  await source.publish(marked("second"));
+  await source.publish(marked("next"), "canary");
+  for (let n = 1; n < INSTANCES; n++) await source.register(`web-${n}`);
+  expect(await source.cli(["export", file])).toMatchObject({
+    code: 0,
+    stdout: `${file}: 3 revisions, ${INSTANCES} instances, 2 channels\n`,
+    stderr: expect.stringContaining(`Exported ${OBJECTS} objects`),
+  });
+});
+afterAll(() => source.stop());
+
+async function repliesOf(broker) {
+  const parts = ["meta-data", "user-data", "vendor-data", "network-config"];
+  const paths = [
+    "/vendor-data?os=debian",
+    "/vendor-data?os=debian&channel=canary",
+    "/ignition?os=flatcar",
+    ...parts.map((part) => `/seed/${token}/${part}`),
+  ];
+  const replies = {};
+  for (const path of paths) {
+    const response = await broker.request(path);
+    expect(response.status, path).toBe(200);
+    replies[path] = Buffer.from(await response.bytes());
+  }
+  const request = { trust: source.keys.trust, selector: { os: "debian" } };
+  const { claims } = await verifyImageData(await broker.text("/image-data?os=debian"), request);
+  const history = (await broker.api("GET", "/v1/channels/stable")).body;
+  return { replies, claims: { ...claims, exp: 0 }, history };
+}
+
+test("from SQLite to R2 to Blob, replies are the same and seed tokens still work", async () => {
+  const expected = await repliesOf(source);
+  expect(expected.replies[`/seed/${token}/user-data`]).toEqual(USER_DATA);
+  let from = file;
+  for (const host of ["cloudflare", "azure"]) {
+    await using target = await startBroker({ host, keys: source.keys });
+    expect(await target.cli(["import", from])).toMatchObject({
+      code: 0,
+      stdout: `${OBJECTS} created, 0 already there, 0 replaced\n`,
+      stderr: expect.stringContaining(`Imported ${OBJECTS} of ${OBJECTS} objects`),
+    });
+    expect(await repliesOf(target)).toEqual(expected);
+    from = await newFile();
+    expect((await target.cli(["export", from])).code).toBe(0);
+    expect((await readFile(from)).equals(await readFile(file))).toBe(true);
+    expect((await target.api("POST", "/v1/channels/stable/rollback")).body.revision).toBe(first);
+  }
+});
+
+test("the file is its owner's alone, and is replaced only on request", async () => {
+  expect((await stat(file)).mode & 0o777).toBe(0o600);
+  const other = await newFile();
+  await writeFile(other, "precious", { mode: 0o644 });
+  expect(await source.cli(["export", other])).toMatchObject(failure("--replace"));
+  expect(await readFile(other, "utf8")).toBe("precious");
+  expect((await source.cli(["export", other, "--replace"])).code).toBe(0);
+  expect((await stat(other)).mode & 0o777).toBe(0o600);
+});
+
+test("a second import finishes the first, and keeps what differs until told to replace it", async () => {
+  await using target = await startBroker();
+  await target.cli(["import", file]);
+  await target.api("DELETE", "/v1/instances/web-7");
+  await target.publish(marked("newer"));
+
+  const again = await target.cli(["import", file, "--json"]);
+  expect(again).toMatchObject(failure("channels/stable: the broker holds a different one"));
+  expect(JSON.parse(again.stdout)).toMatchObject({ created: 1, unchanged: OBJECTS - 2, replaced: 0 });
+  expect(await target.text("/vendor-data?os=a")).toContain("newer");
+
+  expect((await target.cli(["import", file, "--replace"])).stdout).toContain("1 replaced");
+  expect(await target.text("/vendor-data?os=a")).toContain("second");
+});
+
+test("a file that is cut short or changed is refused before anything is stored", async () => {
+  await using target = await startBroker();
+  const whole = await readFile(file, "latin1");
+  const spoilt = [
+    [whole.slice(0, whole.length / 2), "cut short"],
+    [whole.slice(0, whole.lastIndexOf("end ")), "cut short"],
+    [whole.slice(0, -1), "cut short"],
+    [whole.replace("second", "secomd"), "was changed"],
+    [whole + whole, "was changed"],
+    [whole.replaceAll("\n", "\r\n"), "not a file as bootseal export writes it"],
+    ["", "not a file as bootseal export writes it"],
+  ];
+  for (const [content, reason] of spoilt) {
+    const path = await newFile();
+    await writeFile(path, content, "latin1");
+    expect(await target.cli(["import", path])).toMatchObject(failure(reason));
+  }
+  expect((await target.api("GET", "/v1/revisions")).body.revisions).toEqual([]);
+});
+
+test("export needs the secrets scope, and import every scope that writes as well", async () => {
+  const { tokens } = source.keys;
+  const as = (scope) => ({ env: { BOOTSEAL_TOKEN: tokens[scope] } });
+  const path = await newFile();
+  for (const scope of ["read", "publish", "instances"]) {
+    expect(await source.cli(["export", path], as(scope))).toMatchObject(failure("needs the secrets scope"));
+    const read = await source.api("GET", "/v1/objects/instances/web-0", undefined, { token: tokens[scope] });
+    expect(read.status).toBe(403);
+  }
+  expect(await readdir(dirname(path))).toEqual([]);
+  expect((await source.cli(["export", path], as("secrets"))).code).toBe(0);
+  for (const scope of ["secrets", "publish", "instances"])
+    expect(await source.cli(["import", path], as(scope))).toMatchObject(failure("missing-scope"));
+});
+
+test("the broker refuses an object that is misnamed, or points at a revision that it lacks", async () => {
+  const absent = "0".repeat(64);
+  async function put(key, value, sealedAs = key) {
+    const { body } = await seal(value, () => sealedAs);
+    const headers = { authorization: `Bearer ${source.keys.tokens.admin}` };
+    return (await (await source.request(`/v1/objects/${key}`, { method: "PUT", headers, body })).json()).code;
+  }
+  expect(await put("channels/a", { revision: first, history: [] }, "channels/b")).toBe("invalid-record");
+  expect(await put("channels/a", { revision: absent, history: [] })).toBe("unknown-revision");
+  expect(await put("channels/A", { revision: first, history: [] })).toBe("invalid-request");
+  expect(await put(`revisions/${absent}`, { images: [], layers: [] })).toBe("invalid-record");
+  expect(await put("instances/a", { id: "b", record: {}, seed: { revision: first } })).toBe("invalid-record");
+});
+
+test("a revision that is published during an export still comes before its channel", async () => {
+  await using broker = await startBroker();
+  await broker.publish(marked("early"));
+  await broker.register("web");
+  for (const [name, value] of Object.entries(broker.env)) vi.stubEnv(name, value);
+  const order = [];
+  let late = "";
+  for await (const { kind, name } of download(expect.unreachable)) {
+    order.push(name);
+    if (kind === "instances") late = await broker.publish(marked("late"));
+  }
+  vi.unstubAllEnvs();
+  expect(order.slice(1)).toEqual(["web", late, "stable"]);
+});
+
+test("a damaged record is named, and does not cost the backup of the rest", async () => {
+  await using broker = await startBroker();
+  await broker.cli(["import", file]);
+  using database = new DatabaseSync(broker.database);
+  database.exec("UPDATE objects SET body = substr(body, 1, 200) WHERE key = 'instances/web-3'");
+  const path = await newFile();
+  expect(await broker.cli(["export", path])).toMatchObject(failure("instances/web-3: it is damaged"));
+  expect((await source.cli(["import", path])).stdout).toContain(`${OBJECTS - 1} already there`);
+  expect((await broker.cli(["import", file, "--replace"])).stdout).toContain("1 replaced");
+});
