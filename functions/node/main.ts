@@ -1,5 +1,6 @@
 import { messageOf } from "../../shared/errors.ts";
 import { readSetting, required } from "../broker/settings.ts";
+import { parseHost, parsePort } from "./listen.ts";
 import { startServer } from "./server.ts";
 import { openSqliteStore } from "./sqlite-store.ts";
 
@@ -9,9 +10,10 @@ try {
   const store = await readSetting(environment, "BOOTSEAL_DATABASE", (path) =>
     openSqliteStore(required(path, "name a file for SQLite")),
   );
-  const host = await readSetting(environment, "BOOTSEAL_HOST", (value) => value || "127.0.0.1");
-  const port = await readSetting(environment, "BOOTSEAL_PORT", (value) => Number(value || 8080));
-  const { url } = await startServer({ environment, store, host, port });
+  const host = await readSetting(environment, "BOOTSEAL_HOST", parseHost);
+  const port = (await readSetting(environment, "BOOTSEAL_PORT", parsePort)) ?? 8080;
+  const { url, metricsUrl } = await startServer({ environment, store, host, port });
+  if (metricsUrl) console.error(`Metrics are at ${metricsUrl}`);
   console.error(`Listening on ${url}`);
 } catch (error) {
   console.error(`bootseal: ${messageOf(error)}`);
