@@ -5,9 +5,16 @@ import { createApiToken, SCOPES } from "../../shared/api-tokens.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { parseJson } from "../../shared/parse.ts";
 import { generateKey, publicHalf, signKeyset } from "../../shared/signing/issue.ts";
-import { epochSeconds, type Keyset, type PrivateKey, type Trust } from "../../shared/signing/keyset.ts";
+import {
+  epochSeconds,
+  type Keyset,
+  type PrivateKey,
+  privateKeySchema,
+  type Trust,
+} from "../../shared/signing/keyset.ts";
 import { encodeBrokerKeys } from "../../shared/signing/signer.ts";
 import { readText, toJsonFile, writeAtomically } from "../files.ts";
+import { azureParameters, nodeEnvironment } from "./host-settings.ts";
 
 export const KEYSET_DAYS = 365;
 
@@ -22,16 +29,21 @@ export interface KeyFolder {
   /** Under offline/, which no broker needs. */
   root: string;
   spareRoot: string;
+  /** The record of the broker's settings, and the form that wrangler takes. The next two follow it. */
   secrets: string;
+  azureParameters: string;
+  nodeEnvironment: string;
 }
 
-export function keyFolder(folder: string): KeyFolder {
+export function keyFolder(folder: string, offline: string = join(folder, "offline")): KeyFolder {
   return {
     trust: join(folder, "trust.json"),
     adminToken: join(folder, "admin-token"),
-    root: join(folder, "offline", "root-key.json"),
-    spareRoot: join(folder, "offline", "spare-root-key.json"),
+    root: join(offline, "root-key.json"),
+    spareRoot: join(offline, "spare-root-key.json"),
     secrets: join(folder, "broker", "secrets.json"),
+    azureParameters: join(folder, "broker", "azure.parameters.json"),
+    nodeEnvironment: join(folder, "broker", "node.env"),
   };
 }
 
@@ -71,8 +83,23 @@ export async function readSecrets(paths: KeyFolder): Promise<BrokerSecrets> {
   return parseJson(secretsSchema, await readText(paths.secrets), "invalid-file", paths.secrets);
 }
 
-export function writeSecrets(paths: KeyFolder, secrets: BrokerSecrets): Promise<void> {
-  return writeAtomically(paths.secrets, toJsonFile(secrets));
+export async function writeSecrets(paths: KeyFolder, secrets: BrokerSecrets): Promise<void> {
+  await writeAtomically(paths.secrets, toJsonFile(secrets));
+  await writeAtomically(paths.azureParameters, azureParameters(secrets));
+  await writeAtomically(paths.nodeEnvironment, nodeEnvironment(secrets));
+}
+
+export async function readPrivateKey(path: string): Promise<PrivateKey> {
+  return parseJson(privateKeySchema, await readText(path), "invalid-file", path);
+}
+
+export async function readRoot(path: string, trust: Trust): Promise<PrivateKey> {
+  const root = await readPrivateKey(path);
+  if (trust.keys.some(({ x, y }) => x === root.x && y === root.y)) return root;
+  throw new BootsealError(
+    "failed",
+    `${path} is not a root in trust.json, so no image would accept its keyset`,
+  );
 }
 
 export function writeTrust(paths: KeyFolder, trust: Trust): Promise<void> {

@@ -1,10 +1,9 @@
 import { BootsealError, quoted } from "../../shared/errors.ts";
-import { parseJson } from "../../shared/parse.ts";
 import { generateKey, publicHalf } from "../../shared/signing/issue.ts";
-import { type Keyset, type PrivateKey, parseTrust, privateKeySchema } from "../../shared/signing/keyset.ts";
+import { type Keyset, type PrivateKey, parseTrust } from "../../shared/signing/keyset.ts";
 import { decodeBrokerKeys } from "../../shared/signing/signer.ts";
 import { readText } from "../files.ts";
-import { issueKeys, type KeyFolder, readSecrets, writeSecrets, writeTrust } from "./key-folder.ts";
+import { issueKeys, type KeyFolder, readRoot, readSecrets, writeSecrets, writeTrust } from "./key-folder.ts";
 
 export interface SigningKeys {
   /** The one that the broker signs with. */
@@ -27,6 +26,9 @@ export const rotate: KeyChange = async ({ keys }) => {
   return { key, keys: [publicHalf(key), ...keys] };
 };
 
+/** Rotates, and revokes every earlier key, in one version of the keyset. */
+export const replaceKeys: KeyChange = ({ key }) => rotate({ key, keys: [] });
+
 /** Without a `kid`, revokes every key but the one in use. */
 export function revoke(kid: string | undefined): KeyChange {
   return ({ key, keys }) => {
@@ -43,14 +45,8 @@ export function revoke(kid: string | undefined): KeyChange {
 
 /** Signs the next version of the keyset with the root key at `paths.root`. */
 export async function reissue(paths: KeyFolder, days: number, change: KeyChange): Promise<Keyset> {
-  const root = parseJson(privateKeySchema, await readText(paths.root), "invalid-file", paths.root);
   const trust = parseTrust(await readText(paths.trust));
-  if (!trust.keys.some(({ x, y }) => x === root.x && y === root.y)) {
-    throw new BootsealError(
-      "failed",
-      `${paths.root} is not a root in ${paths.trust}, so no image would accept its keyset`,
-    );
-  }
+  const root = await readRoot(paths.root, trust);
   const secrets = await readSecrets(paths);
   const { key: currentKey, claims } = decodeBrokerKeys(secrets.BOOTSEAL_KEYS);
   const { key, keys } = await change({ key: currentKey, keys: claims.keys });
@@ -58,6 +54,7 @@ export async function reissue(paths: KeyFolder, days: number, change: KeyChange)
   const setting = await issueKeys(root, key, { iss: claims.iss, version, keys }, days);
   await writeSecrets(paths, { ...secrets, BOOTSEAL_KEYS: setting });
   // Images built from now on refuse every keyset that lists a revoked key.
-  if (keys.length < claims.keys.length) await writeTrust(paths, { ...trust, minKeysetVersion: version });
+  const hasRevoked = claims.keys.some((old) => !keys.some(({ kid }) => kid === old.kid));
+  if (hasRevoked) await writeTrust(paths, { ...trust, minKeysetVersion: version });
   return decodeBrokerKeys(setting).claims;
 }

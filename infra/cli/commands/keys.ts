@@ -1,10 +1,23 @@
+import { existsSync } from "node:fs";
+import { cp } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { type Command, Option } from "commander";
 import { listOf } from "../../../functions/broker/settings.ts";
 import { createApiToken, isScope, parseApiTokens, SCOPES } from "../../../shared/api-tokens.ts";
 import { BootsealError } from "../../../shared/errors.ts";
-import { formatTime } from "../../../shared/signing/keyset.ts";
-import { initKeys, KEYSET_DAYS, keyFolder, readSecrets, writeSecrets } from "../../keys/key-folder.ts";
-import { type KeyChange, reissue, renew, revoke, rotate } from "../../keys/reissue.ts";
+import { formatTime, type Keyset, parseTrust } from "../../../shared/signing/keyset.ts";
+import { readText } from "../../files.ts";
+import {
+  initKeys,
+  KEYSET_DAYS,
+  type KeyFolder,
+  keyFolder,
+  readSecrets,
+  writeSecrets,
+} from "../../keys/key-folder.ts";
+import { type KeyChange, reissue, renew, replaceKeys, revoke, rotate } from "../../keys/reissue.ts";
+import { replaceRoot } from "../../keys/replace-root.ts";
+import { packageFile } from "../../package-files.ts";
 import { type JsonOption, jsonOption, wholeNumber } from "../options.ts";
 import { printResult, say } from "../output.ts";
 
@@ -12,6 +25,7 @@ interface KeysOptions extends JsonOption {
   dir: string;
   days: number;
   root?: string;
+  offline?: string;
 }
 
 export function addKeysCommands(program: Command): void {
@@ -26,6 +40,8 @@ export function addKeysCommands(program: Command): void {
     new Option("--days <n>", "how long the keyset lasts")
       .argParser(wholeNumber(1, 3650))
       .default(KEYSET_DAYS);
+  const offline = (): Option =>
+    new Option("--offline <dir>", "where to write root keys; default: DIR/offline");
   const addChange = (name: string, description: string): Command =>
     add(name, description)
       .addOption(days())
@@ -34,12 +50,20 @@ export function addKeysCommands(program: Command): void {
   add("init", "make root keys, a signing key, trust.json and an admin token")
     .requiredOption("--issuer <name>", "who signs; the broker's URL is a good name")
     .addOption(days())
+    .addOption(offline())
     .action(init);
-  addChange("rotate", "sign with a new key, and keep the old ones valid").action((it) => change(it, rotate));
+  addChange("rotate", "sign with a new key, and keep the old ones valid")
+    .option("--revoke", "revoke the old ones instead, as after a theft")
+    .action((it) => change(it, it.revoke ? replaceKeys : rotate));
   addChange("revoke", "drop an old signing key from the keyset")
     .argument("[kid]", "default: every key but the one in use")
     .action((kid, it) => change(it, revoke(kid)));
   addChange("renew", "extend the keyset's life").action((it) => change(it, renew));
+  add("replace-root", "make the spare the root, with a new spare and a new signing key")
+    .option("--spare <file>", "the spare root key, if it is no longer in the folder")
+    .addOption(days())
+    .addOption(offline())
+    .action(promoteSpare);
   add("token", "make an API token, or replace the one of this name")
     .argument("<name>", "recorded with each change that the token makes")
     .addOption(new Option("--scopes <list>", `any of ${SCOPES.join(",")}`).conflicts("remove"))
@@ -50,25 +74,50 @@ export function addKeysCommands(program: Command): void {
 async function init(options: KeysOptions & { issuer: string }): Promise<void> {
   if (!/^[!-~]{1,256}$/.test(options.issuer))
     throw new BootsealError("usage", "--issuer is up to 256 characters, with no spaces");
-  const paths = keyFolder(options.dir);
+  const paths = keyFolder(options.dir, options.offline);
   await initKeys(paths, options.issuer, options.days);
+  await cp(packageFile("infra/project/keys.gitignore"), join(options.dir, ".gitignore"), { force: false });
   printResult(options, paths, () => [
     `${paths.trust}  public; images pin it`,
-    `${paths.secrets}  the broker's settings`,
     `${paths.adminToken}  an API token with every scope`,
-    `${paths.root}  move it offline; no broker needs it`,
-    `${paths.spareRoot}  move it offline, apart from the other`,
+    `${paths.secrets}  the broker's settings, for Cloudflare`,
+    `${paths.azureParameters}  the same, for Azure`,
+    `${paths.nodeEnvironment}  the same, for Node`,
+    `${paths.root}  keep it offline; no broker needs it`,
+    `${paths.spareRoot}  keep it offline, apart from the other`,
   ]);
 }
 
 async function change(options: KeysOptions, how: KeyChange): Promise<void> {
   const paths = keyFolder(options.dir);
-  const keyset = await reissue({ ...paths, root: options.root ?? paths.root }, options.days, how);
+  const root = findRootKey(options.root ?? paths.root, "--root");
+  await printKeyset(options, paths, await reissue({ ...paths, root }, options.days, how));
+}
+
+async function promoteSpare(options: KeysOptions & { spare?: string }): Promise<void> {
+  const paths = keyFolder(options.dir, options.offline);
+  const spare = findRootKey(options.spare ?? paths.spareRoot, "--spare");
+  await printKeyset(options, paths, await replaceRoot(paths, spare, options.days));
+  say(`Keep ${paths.root} and ${paths.spareRoot} offline, and apart.`);
+}
+
+function findRootKey(path: string, option: string): string {
+  if (path === "-" || existsSync(path)) return path;
+  throw new BootsealError("failed", `there is no ${path}; say where the key is with ${option} FILE`);
+}
+
+async function printKeyset(options: JsonOption, paths: KeyFolder, keyset: Keyset): Promise<void> {
   printResult(options, keyset, () => [
     `keyset ${keyset.version}, until ${formatTime(keyset.exp)}`,
     ...keyset.keys.map(({ kid }, index) => `  ${kid}${index === 0 ? "  (in use)" : ""}`),
   ]);
-  say(`Apply ${paths.secrets} to every broker.`);
+  sayToApply(paths);
+  if (parseTrust(await readText(paths.trust)).minKeysetVersion === keyset.version)
+    say(`Only then build images with the new ${paths.trust}, which refuses every earlier keyset.`);
+}
+
+function sayToApply(paths: KeyFolder): void {
+  say(`Apply the settings in ${dirname(paths.secrets)} to every broker.`);
 }
 
 async function token(
@@ -90,5 +139,5 @@ async function token(
   parseApiTokens(updated);
   await writeSecrets(paths, { ...secrets, BOOTSEAL_API_TOKENS: updated.join(",") });
   printResult(options, { name, scopes, token: made?.token }, () => (made ? [made.token] : []));
-  say(`Apply ${paths.secrets} to every broker.`);
+  sayToApply(paths);
 }

@@ -1,0 +1,170 @@
+import { cp, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { parseEnv } from "node:util";
+import { expect, test } from "vitest";
+import { createBroker } from "../../functions/broker/broker.ts";
+import { openSqliteStore } from "../../functions/node/sqlite-store.ts";
+import { verifyImageData } from "../../shared/signing/verify.ts";
+import { marked } from "../support/catalog.ts";
+import { createClient } from "../support/client.ts";
+import { bootseal, run } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+async function newKeys(...options) {
+  const cwd = await scratchFolder("keys");
+  const read = (path) => readFile(join(cwd, "keys", path), "utf8");
+  const keys = (...args) => bootseal(["keys", ...args], { cwd });
+  expect((await keys("init", "--issuer", "https://boot.example.com", ...options)).code).toBe(0);
+  const tokens = { admin: (await read("admin-token")).trim() };
+
+  /** A broker with the settings as they are now. */
+  async function deploy() {
+    const environment = parseEnv(await read("broker/node.env"));
+    const broker = createBroker({ environment, openStore: () => openSqliteStore(":memory:"), log() {} });
+    const client = createClient("http://broker", { tokens }, broker.fetch);
+    await client.publish(marked("a"));
+    return client;
+  }
+  return { cwd, read, keys, deploy, buildImage: async () => JSON.parse(await read("trust.json")) };
+}
+
+/** What an image makes of a broker's reply: the keyset's version, or why it refuses. */
+async function boot(trust, broker, floors = {}) {
+  return verifyImageData(await broker.text("/image-data?os=a"), {
+    trust,
+    floors,
+    selector: { os: "a" },
+  }).then(
+    ({ voucher }) => voucher.keysetVersion,
+    ({ code }) => code,
+  );
+}
+
+test("every host gets the same settings, for their owner alone, and never a root key", async () => {
+  const { cwd, read, keys } = await newKeys();
+  await keys("rotate");
+  await keys("token", "ci", "--scopes", "read,publish");
+  const secrets = JSON.parse(await read("broker/secrets.json"));
+  expect(secrets.BOOTSEAL_API_TOKENS).toContain("ci:read+publish:");
+  expect(parseEnv(await read("broker/node.env"))).toEqual(secrets);
+  expect(JSON.parse(await read("broker/azure.parameters.json")).parameters).toEqual({
+    keys: { value: secrets.BOOTSEAL_KEYS },
+    apiTokens: { value: secrets.BOOTSEAL_API_TOKENS },
+  });
+  for (const name of await readdir(join(cwd, "keys/broker")))
+    expect((await stat(join(cwd, "keys/broker", name))).mode & 0o777).toBe(0o600);
+  for (const root of ["root-key.json", "spare-root-key.json"]) {
+    const { d } = JSON.parse(await read(`offline/${root}`));
+    expect(Buffer.from(secrets.BOOTSEAL_KEYS, "base64url").toString()).not.toContain(d);
+  }
+});
+
+test("git sees only trust.json, and a second init changes nothing", async () => {
+  const { cwd, keys, read } = await newKeys();
+  await run(["git", "init"], { cwd });
+  expect((await run(["git", "ls-files", "--others", "--exclude-standard"], { cwd })).stdout).toBe(
+    "keys/.gitignore\nkeys/trust.json\n",
+  );
+  const before = await read("offline/root-key.json");
+  expect((await keys("init", "--issuer", "other")).code).toBe(1);
+  expect(await read("offline/root-key.json")).toBe(before);
+});
+
+test("renew and rotate need no new image, with the root key kept elsewhere", async () => {
+  const { cwd, keys, deploy, buildImage } = await newKeys("--offline", "stick");
+  expect(await readdir(join(cwd, "keys"))).not.toContain("offline");
+  const image = await buildImage();
+  expect(await keys("renew")).toMatchObject({ code: 1, stderr: expect.stringContaining("--root FILE") });
+  await keys("renew", "--root", "stick/root-key.json");
+  expect(await boot(image, await deploy())).toBe(2);
+  const rotated = await keys("rotate", "--root", "stick/root-key.json", "--json");
+  expect(JSON.parse(rotated.stdout).keys).toHaveLength(2);
+  expect(await boot(image, await deploy())).toBe(3);
+  expect(await buildImage()).toEqual(image);
+});
+
+test.each([
+  [[["rotate", "--revoke"]], 2],
+  [[["rotate"], ["revoke"]], 3],
+])(
+  "after %j, a stolen signing key fools only an old image that has seen nothing newer",
+  async (steps, version) => {
+    const { keys, deploy, buildImage } = await newKeys();
+    const [oldImage, thief] = [await buildImage(), await deploy()];
+    let said = "";
+    for (const step of steps) said = (await keys(...step)).stderr;
+    expect(said).toContain("Only then build images");
+    const [newImage, broker] = [await buildImage(), await deploy()];
+    expect([await boot(oldImage, broker), await boot(newImage, broker)]).toEqual([version, version]);
+    expect(await boot(newImage, thief)).toBe("keyset-outdated");
+    expect(await boot(oldImage, thief, { [oldImage.keys[0].kid]: version })).toBe("keyset-outdated");
+    expect(await boot(oldImage, thief)).toBe(1);
+  },
+);
+
+test("after replace-root, old images still boot, and new ones refuse the old root", async () => {
+  const { cwd, read, keys, deploy, buildImage } = await newKeys();
+  const oldImage = await buildImage();
+  const oldRoot = await read("offline/root-key.json");
+  await cp(join(cwd, "keys"), join(cwd, "stolen"), { recursive: true });
+
+  expect((await keys("replace-root")).code).toBe(0);
+  const [newImage, broker] = [await buildImage(), await deploy()];
+  expect([await boot(oldImage, broker), await boot(newImage, broker)]).toEqual([2, 2]);
+  // A thief's keyset of a high version has raised the floor only for the old root.
+  expect(await boot(oldImage, broker, { [oldImage.keys[0].kid]: 1000 })).toBe(2);
+  expect(await read(`offline/retired-${oldImage.keys[0].kid}.json`)).toBe(oldRoot);
+  expect((await keys("renew", "--root", "stolen/offline/root-key.json")).stderr).toContain("is not a root");
+  await keys("renew");
+  expect(await boot(oldImage, await deploy())).toBe(3);
+
+  await keys("replace-root");
+  expect(await boot(newImage, await deploy())).toBe(4);
+  expect(await boot(oldImage, await deploy())).toBe("foreign-root");
+
+  await cp(join(cwd, "stolen"), join(cwd, "keys"), { recursive: true });
+  expect(await boot(newImage, await deploy())).toBe("foreign-root");
+});
+
+test("replace-root works with the root lost, and refuses the root in place of the spare", async () => {
+  const { cwd, keys, deploy, buildImage } = await newKeys();
+  const image = await buildImage();
+  const mistaken = await keys("replace-root", "--spare", "keys/offline/root-key.json");
+  expect(mistaken).toMatchObject({ code: 1, stderr: expect.stringContaining("is the root in use") });
+  expect(await buildImage()).toEqual(image);
+
+  await rename(join(cwd, "keys/offline/spare-root-key.json"), join(cwd, "spare.json"));
+  await rm(join(cwd, "keys/offline"), { recursive: true });
+  expect((await keys("replace-root", "--spare", "spare.json", "--offline", "stick")).code).toBe(0);
+  expect(await boot(image, await deploy())).toBe(2);
+  expect(await readdir(join(cwd, "stick"))).toEqual(["root-key.json", "spare-root-key.json"]);
+});
+
+test("a replace-root that was cut short is finished, and not begun again", async () => {
+  const { cwd, keys, deploy, buildImage } = await newKeys();
+  const image = await buildImage();
+  await cp(join(cwd, "keys/broker"), join(cwd, "before"), { recursive: true });
+  await keys("replace-root");
+  await cp(join(cwd, "before"), join(cwd, "keys/broker"), { recursive: true });
+  expect((await keys("replace-root")).stderr).toContain("finish it with keys rotate --revoke");
+  await keys("rotate", "--revoke");
+  expect(await boot(image, await deploy())).toBe(2);
+});
+
+test("a token works with its scopes until it is removed", async () => {
+  const { keys, deploy } = await newKeys();
+  const token = (await keys("token", "ci", "--scopes", "read")).stdout.trim();
+  const statusOf = async (method, path) =>
+    (await (await deploy()).api(method, path, undefined, { token })).status;
+  expect(await statusOf("GET", "/v1/channels")).toBe(200);
+  expect(await statusOf("POST", "/v1/revisions")).toBe(403);
+  await keys("token", "ci", "--remove");
+  expect(await statusOf("GET", "/v1/channels")).toBe(401);
+});
+
+test("the fullest keyset fits in a Worker's secret", async () => {
+  const { keys, read } = await newKeys();
+  while ((await keys("rotate")).code === 0);
+  expect((await keys("rotate")).stderr).toContain("at most 8 keys");
+  expect(JSON.parse(await read("broker/secrets.json")).BOOTSEAL_KEYS.length).toBeLessThan(5000);
+});
