@@ -1,4 +1,5 @@
 import { app, type HttpRequest, type HttpResponseInit } from "@azure/functions";
+import { BootsealError } from "../../shared/errors.ts";
 import { withoutPort } from "../../shared/networks.ts";
 import { createBroker } from "../broker/broker.ts";
 import { readSetting } from "../broker/settings.ts";
@@ -23,9 +24,10 @@ app.http("bootseal", {
 
 async function handler(incoming: HttpRequest): Promise<HttpResponseInit> {
   const { url, method, headers } = incoming;
-  const body = method === "GET" || method === "HEAD" ? null : (incoming.body as ReadableStream | null);
+  const body = method === "GET" || method === "HEAD" ? null : bodyOf(incoming);
   const request = new Request(url, { method, headers: [...headers], body, duplex: "half" });
   // Azure's front end appends the address that it saw; all before it is the caller's own word.
+  // Client-IP is no use: on Linux it can hold one of Azure's own private addresses.
   const response = await broker.fetch(request, () =>
     withoutPort(headers.get("x-forwarded-for")?.split(",").at(-1) ?? ""),
   );
@@ -34,4 +36,12 @@ async function handler(incoming: HttpRequest): Promise<HttpResponseInit> {
     headers: [...response.headers],
     body: response.body && (await response.bytes()),
   };
+}
+
+/** The Functions host drops a body that has no Content-Length. Taken as empty, it would lose a rollback's target. */
+function bodyOf({ body, headers }: HttpRequest): ReadableStream | null {
+  if (body || headers.has("content-length") || !headers.has("transfer-encoding"))
+    return body as ReadableStream | null;
+  const dropped = new BootsealError("invalid-request", "on Azure, a body needs a Content-Length");
+  return new ReadableStream({ start: (stream) => stream.error(dropped) });
 }

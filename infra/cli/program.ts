@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
 import { exitWith } from "../exit.ts";
+import { addAzureZip } from "./commands/azure-zip.ts";
 import { addBackupCommands } from "./commands/backup.ts";
 import { addChannelCommands } from "./commands/channels.ts";
 import { addCheck } from "./commands/check.ts";
@@ -32,6 +33,7 @@ const COMMANDS = [
   addInstallGuest,
   addDiff,
   addReport,
+  addAzureZip,
   addDoctor,
   addBackupCommands,
   addSeedDisk,

@@ -1,6 +1,9 @@
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BlobServiceClient, ContainerSASPermissions, StorageSharedKeyCredential } from "@azure/storage-blob";
-import { freePort, ROOT, start } from "../process.ts";
+import { unzipSync } from "fflate";
+import { writeFiles } from "../files.ts";
+import { CLI, freePort, ROOT, run, start } from "../process.ts";
 import { scratchFolder } from "../scratch.ts";
 
 /** Azurite on loopback, with one empty container. */
@@ -33,11 +36,25 @@ export async function startAzurite() {
   return { ...azurite, containerUrl };
 }
 
-export async function startAzure(settings, bundle = join(ROOT, "dist/azure/function.js")) {
-  const azurite = await startAzurite();
+/** Builds the deployable zip with `cli`, and unpacks it away from every node_modules. */
+export async function unpackAzureZip(cli = CLI) {
+  const folder = await scratchFolder("azure");
+  const zip = join(folder, "app.zip");
+  const { code, stderr } = await run([...cli, "azure-zip", "--out", zip]);
+  if (code !== 0) throw new Error(stderr);
+  await writeFiles(folder, unzipSync(await readFile(zip)));
+  return folder;
+}
+
+let unpacked: Promise<string> | undefined;
+
+/** The zip's own contents, with Azurite. */
+export async function startAzure(settings, app = undefined) {
+  if (!app) unpacked ??= unpackAzureZip();
+  const [azurite, folder] = await Promise.all([startAzurite(), app ?? unpacked]);
   const env = { BOOTSEAL_CONTAINER_URL: azurite.containerUrl, ...settings };
   const host = await start(
-    [process.execPath, join(import.meta.dirname, "functions-host.ts"), bundle],
+    [process.execPath, join(import.meta.dirname, "functions-host.ts"), folder],
     /Listening on (\S+)\n/,
     { env },
   );

@@ -1,8 +1,10 @@
-// Stands in for the Azure Functions host, which is not available offline. It loads a deployable bundle
+// Stands in for the Azure Functions host, which is not available offline. It loads an unpacked zip
 // and passes each request through the bundled @azure/functions model, as the real worker does.
-// Host routing and host.json are not covered.
+// Of host.json, only the route prefix is covered.
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import Module from "node:module";
+import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 
@@ -17,12 +19,15 @@ const { require: realRequire } = Module.prototype;
 Module.prototype.require = function (name) {
   return name === "@azure/functions-core" ? core : realRequire.call(this, name);
 };
-await import(pathToFileURL(process.argv[2]).href);
+const readJson = (name) => JSON.parse(readFileSync(join(process.argv[2], name), "utf8"));
+const { routePrefix = "api" } = readJson("host.json").extensions.http;
+await import(pathToFileURL(join(process.argv[2], readJson("package.json").main)).href);
 
 async function invoke(incoming) {
   const { model, metadata, callback } = registered;
   const [name, trigger] = Object.entries(metadata.bindings).find(([, { type }]) => type === "httpTrigger");
-  if (!trigger.methods.includes(incoming.method)) return { statusCode: "404", headers: {} };
+  if (!trigger.methods.includes(incoming.method) || !incoming.url.startsWith(`/${routePrefix}`))
+    return { statusCode: "404", headers: {} };
   // As Azure's front end does.
   const peer = `${incoming.socket.remoteAddress}:${incoming.socket.remotePort}`;
   const forwarded = [incoming.headers["x-forwarded-for"], peer].filter(Boolean).join(", ");
@@ -30,7 +35,8 @@ async function invoke(incoming) {
     method: incoming.method,
     url: `http://${incoming.headers.host}${incoming.url}`,
     headers: { ...incoming.headers, "x-forwarded-for": forwarded },
-    body: { bytes: await buffer(incoming) },
+    // The host passes on only a body that has a length.
+    body: incoming.headers["content-length"] > 0 ? { bytes: await buffer(incoming) } : null,
   };
   const request = { inputData: [{ name, data: { http } }] };
   const invocation = model.getInvocationModel({

@@ -1,0 +1,17 @@
+import type { Command } from "commander";
+import { formatBytes } from "../../../shared/limits.ts";
+import { writeAtomically } from "../../files.ts";
+import { say } from "../output.ts";
+
+export function addAzureZip(program: Command): void {
+  program
+    .command("azure-zip")
+    .description("build the zip that Azure Functions runs")
+    .option("--out <file>", "where", "bootseal-azure.zip")
+    .action(async ({ out }: { out: string }) => {
+      const { buildAzureZip } = await import("../../azure/zip.ts");
+      const zip = buildAzureZip();
+      await writeAtomically(out, zip, 0o644);
+      say(`Wrote ${out}, ${formatBytes(zip.length)}.`);
+    });
+}
