@@ -1,11 +1,40 @@
 #!/usr/bin/env node
+import { version } from "../../package.json";
+import { BootsealError, quoted } from "../../shared/errors.ts";
 import { exitWith } from "../exit.ts";
 import { requireNode } from "../node/require-node.ts";
+import { runAzure } from "./azure/command.ts";
+import { runBoot } from "./boot-command.ts";
 import { runFetch } from "./fetch-command.ts";
+import { runStatus } from "./status-command.ts";
 
 const UNREACHABLE = 3;
 
+const USAGE = `Usage: bootseal-guest COMMAND [--help]
+
+  fetch   fetch this machine's data, verify it, and write it to a folder
+  status  show what this machine applied, and who vouched for it
+  azure   turn Azure's provisioning data into Ignition configs
+  boot    what an image's cloud-init or dracut glue runs
+
+Exit 0 is success, 1 a refusal, 2 a wrong call, and 3 a broker out of reach.`;
+
+const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
+  ["fetch", runFetch],
+  ["status", runStatus],
+  ["azure", runAzure],
+  ["boot", runBoot],
+  ["--help", () => console.log(USAGE)],
+  ["-h", () => console.log(USAGE)],
+  ["--version", () => console.log(version)],
+]);
+
+async function run([name = "", ...args]: string[]): Promise<void> {
+  const command = COMMANDS.get(name);
+  if (command) return command(args);
+  const fault = name ? `unknown command ${quoted(name)}` : "give a command";
+  throw new BootsealError("usage", `${fault}; see bootseal-guest --help`);
+}
+
 requireNode();
-runFetch(process.argv.slice(3)).catch((error) =>
-  exitWith("bootseal-guest", error, { unreachable: UNREACHABLE }),
-);
+run(process.argv.slice(2)).catch((error) => exitWith("bootseal-guest", error, { unreachable: UNREACHABLE }));

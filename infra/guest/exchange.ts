@@ -1,6 +1,6 @@
 import { calculateJwkThumbprint } from "jose";
 import * as z from "zod/mini";
-import { BootsealError, type ErrorCode } from "../../shared/errors.ts";
+import { BootsealError } from "../../shared/errors.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Query } from "../../shared/selector/selector.ts";
 import {
@@ -23,6 +23,8 @@ import { send } from "./http.ts";
 export interface Exchange extends VerifyOptions {
   /** With no final slash. */
   url: string;
+  /** PEM certificates to trust in place of Node's own list. */
+  ca?: string | undefined;
   signal: AbortSignal;
 }
 
@@ -38,14 +40,7 @@ export async function fetchInstanceData(
   exchange: Exchange,
   source: CredentialSource,
 ): Promise<Verified<InstanceClaims>> {
-  const { protocol, hostname } = new URL(exchange.url);
-  if (
-    source.delivery === "token" &&
-    protocol !== "https:" &&
-    !/^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname)
-  ) {
-    throw new BootsealError("usage", "a token is sent only over HTTPS, or to loopback; give an https URL");
-  }
+  if (source.delivery === "token") requireSecrecy(exchange.url);
   const nonce = randomSecret();
   const { key, decrypt } = await createRecipient();
   const commitment = await attestationNonce(exchange.trust.issuer, nonce, await calculateJwkThumbprint(key));
@@ -58,21 +53,27 @@ export async function fetchInstanceData(
   return verifyInstanceData(await decrypt(jwe), { ...exchange, credential, recipient: key, nonce });
 }
 
-async function ask({ url, signal }: Exchange, path: string, body?: string): Promise<string> {
+export function requireSecrecy(url: string): void {
+  const { protocol, hostname } = new URL(url);
+  if (protocol === "https:" || /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname)) return;
+  throw new BootsealError("usage", "a token is sent only over HTTPS, or to loopback; give an https URL");
+}
+
+async function ask({ url, ca, signal }: Exchange, path: string, body?: string): Promise<string> {
   const post = body === undefined ? {} : { body, headers: { "content-type": "application/json" } };
   const { status, body: bytes } = await send(new URL(url + path), {
     ...post,
+    ca,
     maxBytes: limits.replyBytes,
     signal,
   });
   const text = new TextDecoder().decode(bytes);
   if (status === 200) return text;
-  // Errors are not signed, so this is only ever shown.
   const problem = await Promise.try(() => problemSchema.parse(JSON.parse(text))).catch(() => undefined);
-  const message = `${url} answered ${status}: ${problem?.detail.slice(0, 300) ?? "check the URL, and any proxy on the way"}`;
+  const reason = problem
+    ? `${problem.detail.slice(0, 300)} (${problem.code})`
+    : "check the URL, and any proxy on the way";
   const isTemporary = status >= 500 || status === 408 || status === 429;
-  throw new BootsealError(
-    isTemporary ? "unreachable" : ((problem?.code as ErrorCode | undefined) ?? "failed"),
-    message,
-  );
+  // Errors are not signed, so their code is shown and never acted on.
+  throw new BootsealError(isTemporary ? "unreachable" : "failed", `${url} answered ${status}: ${reason}`);
 }

@@ -1,1 +1,96 @@
-export async function runFetch(_: string[]): Promise<void> {}
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { BootsealError } from "../../shared/errors.ts";
+import { parseLabelPairs } from "../../shared/selector/selector.ts";
+import { printable } from "../exit.ts";
+import { toJsonFile } from "../files.ts";
+import { parseArguments } from "./arguments.ts";
+import { describeReceipt, receiptOf } from "./receipt.ts";
+import { fetchReply } from "./reply.ts";
+import { writeSeed } from "./seed-folder.ts";
+import { checkSettings, countCredentials, IMAGE_PATHS, LONGEST_DEADLINE, TOKEN_FIELDS } from "./settings.ts";
+import { stateIn } from "./state.ts";
+
+const DEADLINE = "30";
+
+const USAGE = `Usage: bootseal-guest fetch --url URL --trust FILE --out DIR [OPTIONS]
+
+Fetches, verifies, and only then writes files under their NoCloud names.
+
+For an image's vendor-data:
+  --os-release FILE              default: /etc/os-release
+  --label NAME=VALUE             may be repeated
+  --channel NAME                 default: stable
+
+For an instance's whole seed, one of:
+  --token-file FILE              - is standard input
+  --token-smbios FIELD           ${TOKEN_FIELDS.join(", ")}
+  --attestation-command PROGRAM  is given a nonce, and prints a JWT
+
+  --ca FILE                      PEM certificates to trust for HTTPS
+  --deadline SECONDS             how long to keep trying; default: ${DEADLINE}
+  --state DIR                    where keyset versions are remembered
+  --json                         print what was verified`;
+
+const text = { type: "string" } as const;
+const OPTIONS = {
+  url: text,
+  trust: text,
+  out: text,
+  "os-release": text,
+  label: { type: "string", multiple: true },
+  channel: text,
+  "token-file": text,
+  "token-smbios": text,
+  "attestation-command": text,
+  ca: text,
+  deadline: text,
+  state: text,
+  json: { type: "boolean" },
+} as const;
+
+export async function runFetch(args: string[]): Promise<void> {
+  const options = parseArguments(args, OPTIONS, USAGE);
+  if (!options) return;
+  const { url, trust, out } = options;
+  if (!url || !trust || !out)
+    throw new BootsealError("usage", "fetch needs --url, --trust and --out; see --help");
+  const credential = {
+    tokenFile: options["token-file"],
+    tokenSmbios: parseTokenField(options["token-smbios"]),
+    attestationCommand: options["attestation-command"],
+  };
+  const settings = checkSettings({
+    url,
+    mode: countCredentials(credential) > 0 ? "datasource" : "beside",
+    ca: options.ca,
+    ...credential,
+    channel: options.channel,
+    labels: parseLabelPairs(options.label ?? []),
+    deadline: parseDeadline(options.deadline ?? DEADLINE),
+    rebootDeadline: 0,
+  });
+
+  const state = stateIn(options.state ?? defaultState());
+  const reply = await fetchReply(settings, { trustFile: trust, osRelease: options["os-release"], state });
+  const files = await writeSeed(out, reply, state);
+  const receipt = receiptOf(reply);
+  if (options.json) process.stdout.write(toJsonFile({ ...receipt, files }));
+  else console.error(printable(`${describeReceipt(receipt)} Wrote ${files.join(", ")} to ${out}.`));
+}
+
+function parseTokenField(name: string | undefined): (typeof TOKEN_FIELDS)[number] | undefined {
+  const field = TOKEN_FIELDS.find((it) => it === name);
+  if (field === name) return field;
+  throw new BootsealError("usage", `--token-smbios is one of ${TOKEN_FIELDS.join(", ")}`);
+}
+
+function parseDeadline(seconds: string): number {
+  if (Number(seconds) >= 1 && Number(seconds) <= LONGEST_DEADLINE) return Number(seconds);
+  throw new BootsealError("usage", `--deadline is a number of seconds from 1 to ${LONGEST_DEADLINE}`);
+}
+
+function defaultState(): string {
+  if (process.env.XDG_STATE_HOME) return join(process.env.XDG_STATE_HOME, "bootseal");
+  return process.getuid?.() === 0 ? IMAGE_PATHS.state : join(homedir(), ".local/state/bootseal");
+}

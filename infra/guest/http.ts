@@ -1,5 +1,6 @@
 import { once } from "node:events";
-import type { IncomingMessage, RequestOptions } from "node:http";
+import type { IncomingMessage } from "node:http";
+import type { RequestOptions } from "node:https";
 import { version } from "../../package.json";
 import { type Bytes, readUpTo } from "../../shared/bytes.ts";
 import { BootsealError, messageOf } from "../../shared/errors.ts";
@@ -9,6 +10,7 @@ export interface HttpRequest {
   /** Makes it a POST. */
   body?: string;
   headers?: Record<string, string>;
+  ca?: string | undefined;
   maxBytes: number;
   /** Ends the whole exchange. */
   signal: AbortSignal;
@@ -20,37 +22,56 @@ export interface HttpReply {
 }
 
 const SILENCE_MS = 15_000;
+const GRACE_MS = 5000;
+const SLOWEST_BYTES_PER_MS = 32;
 
 /** Follows no redirect and uses no proxy. Not `fetch`, which takes longer to load than the rest of a run. */
-export async function send(url: URL, { body, headers, maxBytes, signal }: HttpRequest): Promise<HttpReply> {
+export async function send(
+  url: URL,
+  { body, headers, ca, maxBytes, signal }: HttpRequest,
+): Promise<HttpReply> {
   const client = process.getBuiltinModule(
     url.protocol === "https:" ? "node:https" : "node:http",
-  ) as typeof import("node:http");
+  ) as typeof import("node:https");
   const options: RequestOptions = {
     method: body === undefined ? "GET" : "POST",
     // Bot checks turn away the default names of common clients.
     headers: { "user-agent": `bootseal-guest/${version}`, ...headers },
     timeout: SILENCE_MS,
     agent: false,
+    ca,
     signal,
   };
   const request = client.request(url, options);
   request
     .on("timeout", () => request.destroy(new Error(`silent for ${SILENCE_MS / 1000} s`)))
     .on("error", () => undefined);
-  let reply: HttpReply;
-  try {
-    const [response] = (await once(request.end(body), "response")) as [IncomingMessage];
-    reply = { status: response.statusCode ?? 0, body: await readUpTo(response, maxBytes) };
-  } catch (error) {
+  const reasonFor = (error: unknown): string => (signal.aborted ? "out of time" : messageOf(error));
+
+  const [response] = (await once(request.end(body), "response").catch((error) => {
+    const advice = "check the URL and the network";
+    throw new BootsealError("unreachable", `cannot reach ${url.origin}: ${reasonFor(error)}; ${advice}`);
+  })) as [IncomingMessage];
+  const status = response.statusCode ?? 0;
+  const bytes = await readUpTo(keepingPace(response), maxBytes).catch((error) => {
     throw new BootsealError(
-      "unreachable",
-      `cannot reach ${url.origin}: ${signal.aborted ? "out of time" : messageOf(error)}`,
+      status === 200 ? "malformed-reply" : "unreachable",
+      `the reply from ${url.origin} did not come whole: ${reasonFor(error)}; check any proxy on the way`,
     );
-  }
-  if (reply.body.length <= maxBytes) return reply;
+  });
+  if (bytes.length <= maxBytes) return { status, body: bytes };
   throw new BootsealError(
     "too-large",
     `the reply from ${url.origin} passes the limit of ${formatBytes(maxBytes)}`,
   );
+}
+
+/** A trickle is never silent and never reaches the size limit. */
+async function* keepingPace(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  let due = performance.now() + GRACE_MS;
+  for await (const chunk of chunks) {
+    due += chunk.length / SLOWEST_BYTES_PER_MS;
+    if (performance.now() > due) throw new Error(`slower than ${SLOWEST_BYTES_PER_MS} KB/s`);
+    yield chunk;
+  }
 }

@@ -1,3 +1,155 @@
-import type { Command } from "commander";
+import { readFile } from "node:fs/promises";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { BootsealError } from "../../../shared/errors.ts";
+import { formatBytes } from "../../../shared/limits.ts";
+import { fold } from "../../../shared/selector/aliases.ts";
+import { parseLabelPairs } from "../../../shared/selector/selector.ts";
+import { parseTrust } from "../../../shared/signing/keyset.ts";
+import { readText, toJsonFile } from "../../files.ts";
+import {
+  checkSettings,
+  IMAGE_PATHS,
+  LONGEST_DEADLINE,
+  MODES,
+  readCertificates,
+  type Settings,
+  TOKEN_FIELDS,
+} from "../../guest/settings.ts";
+import { packageFile } from "../../package-files.ts";
+import {
+  cloudInitGlue,
+  dracutGlue,
+  findProvisioner,
+  glueFile,
+  type ImageFiles,
+  PROVISIONERS,
+  type Provisioner,
+} from "../image/glue.ts";
+import { installFiles } from "../image/install.ts";
+import { architectureOfImage, nodeFor } from "../image/node-runtime.ts";
+import { type ImageRoot, imageRoot } from "../image/root.ts";
+import { type JsonOption, jsonOption, repeated, wholeNumber } from "../options.ts";
+import { counted, printResult, say } from "../output.ts";
 
-export function addInstallGuest(_program: Command): void {}
+interface InstallOptions extends JsonOption, Omit<Settings, "labels" | "hostLabels"> {
+  root: string;
+  trust: string;
+  provisioner?: Provisioner;
+  label?: string[];
+  hostLabel?: string[];
+  node?: string;
+}
+
+const NODE = "/usr/lib/bootseal/node";
+
+export function addInstallGuest(program: Command): void {
+  program
+    .command("install-guest")
+    .description("put bootseal-guest, its settings and its glue into an image's root folder")
+    .requiredOption("--root <dir>", "the image's root folder")
+    .requiredOption("--url <url>", "the broker, as a guest reaches it")
+    .requiredOption("--trust <file>", "trust.json")
+    .addOption(
+      new Option("--mode <mode>", "be the datasource, or work beside the cloud's")
+        .choices(MODES)
+        .makeOptionMandatory(),
+    )
+    .addOption(
+      new Option("--provisioner <name>", "default: the one that the image has").choices(PROVISIONERS),
+    )
+    .option("--token-file <path>", "datasource: where the guest finds its token", guestPath)
+    .addOption(
+      new Option("--token-smbios <field>", "datasource: the field that holds it").choices(TOKEN_FIELDS),
+    )
+    .option("--attestation-command <path>", "datasource: the guest's program that prints a JWT", guestPath)
+    .option("--label <name=value>", "beside: may be repeated", repeated)
+    .option("--host-label <name>", "beside: a label that the host may set; may be repeated", repeated)
+    .option("--channel <name>", "beside: default: stable")
+    .option("--ca <file>", "PEM certificates to trust for HTTPS, in place of Node's list")
+    .option(
+      "--deadline <seconds>",
+      "how long a first boot keeps trying",
+      wholeNumber(1, LONGEST_DEADLINE),
+      300,
+    )
+    .option(
+      "--reboot-deadline <seconds>",
+      "the same for a reboot; 0 never asks",
+      wholeNumber(0, LONGEST_DEADLINE),
+      10,
+    )
+    .option("--node <file>", "a Node binary for the image; default: the pinned one")
+    .addOption(jsonOption())
+    .action(installGuest);
+}
+
+async function installGuest(options: InstallOptions): Promise<void> {
+  const settings = settingsOf(options);
+  const root = imageRoot(options.root);
+  const architecture = await architectureOfImage(root);
+  const provisioner = options.provisioner ?? (await findProvisioner(root));
+  await requireProgram(root, settings.attestationCommand);
+  const data = (content: string | Buffer) => ({ content, mode: 0o644 });
+  const files: ImageFiles = {
+    [IMAGE_PATHS.settings]: data(toJsonFile(settings)),
+    [IMAGE_PATHS.trust]: data(toJsonFile(parseTrust(await readText(options.trust)))),
+    ...(options.ca && { [IMAGE_PATHS.ca]: data(await readCertificates(options.ca)) }),
+    "/usr/bin/bootseal-guest": await glueFile("bootseal-guest"),
+    "/usr/lib/bootseal/bootseal-guest.mjs": data(
+      await readFile(packageFile("dist/guest/bootseal-guest.mjs")),
+    ),
+    ...(provisioner === "ignition" ? await dracutGlue(root, settings) : await cloudInitGlue(root, settings)),
+    [NODE]: { content: await nodeFor(root, architecture, options.node), mode: 0o755 },
+  };
+  await installFiles(root, files);
+
+  const sizes = Object.fromEntries(
+    Object.entries(files).map(([path, it]) => [path, Buffer.byteLength(it.content)]),
+  );
+  const bytes = Object.values(sizes).reduce((sum, size) => sum + size);
+  const nodeBytes = sizes[NODE] ?? 0;
+  printResult(
+    options,
+    { architecture, provisioner, mode: settings.mode, bytes, nodeBytes, files: sizes },
+    () => [
+      `Installed for ${provisioner} on ${architecture}, in ${settings.mode} mode.`,
+      `Added ${formatBytes(bytes)} in ${counted(Object.keys(files).length, "file")}: ` +
+        `${formatBytes(nodeBytes)} of Node, and ${formatBytes(bytes - nodeBytes)} of agent, settings and glue.`,
+    ],
+  );
+  if (provisioner === "ignition") say("Now rebuild the image's initramfs with dracut.");
+  say("Boot it with systemd.import_credentials=no, or the host can write files through SMBIOS.");
+}
+
+function settingsOf(options: InstallOptions): Settings {
+  const { url, mode, tokenFile, tokenSmbios, attestationCommand, channel, deadline, rebootDeadline } =
+    options;
+  // Folded, so that a host's label replaces the image's however each was typed.
+  const pairs = options.label?.map((pair) => pair.replace(/^[^=]*/, fold));
+  return checkSettings({
+    url,
+    mode,
+    ca: options.ca && IMAGE_PATHS.ca,
+    tokenFile,
+    tokenSmbios,
+    attestationCommand,
+    channel,
+    labels: pairs && parseLabelPairs(pairs),
+    hostLabels: options.hostLabel?.map(fold),
+    deadline,
+    rebootDeadline,
+  });
+}
+
+async function requireProgram(root: ImageRoot, path: string | undefined): Promise<void> {
+  if (path === undefined || (await root.exists(path))) return;
+  throw new BootsealError("failed", `the image has no ${path}; install it first`);
+}
+
+/** Plain, because dracut reads it as shell. */
+function guestPath(value: string): string {
+  if (/^\/[\w./@+:-]+$/.test(value)) return value;
+  throw new InvalidArgumentError(
+    "It must be an absolute path in the guest, of letters, digits and _ . / @ + : -",
+  );
+}

@@ -1,0 +1,26 @@
+import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
+import { BootsealError, messageOf } from "../../shared/errors.ts";
+
+type Values<Options extends ParseArgsOptionsConfig> = ReturnType<
+  typeof parseArgs<{ options: Options }>
+>["values"];
+
+/** Returns nothing once it has answered --help. */
+export function parseArguments<const Options extends ParseArgsOptionsConfig>(
+  args: string[],
+  options: Options,
+  usage: string,
+): Values<Options> | undefined {
+  if (args.includes("--help") || args.includes("-h")) return void console.log(usage);
+  try {
+    const { values, tokens } = parseArgs({ args, options, tokens: true });
+    const single = tokens.flatMap((it) =>
+      it.kind === "option" && !options[it.name]?.multiple ? [it.name] : [],
+    );
+    const repeated = single.find((name, index) => single.indexOf(name) !== index);
+    if (repeated) throw new Error(`--${repeated} is repeated`);
+    return values;
+  } catch (error) {
+    throw new BootsealError("usage", `${messageOf(error)}; see --help`);
+  }
+}

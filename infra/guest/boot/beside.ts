@@ -1,0 +1,23 @@
+import { fetchReply, type Guest, type Reply } from "../reply.ts";
+import type { Settings } from "../settings.ts";
+import { withHostLabels } from "./host-labels.ts";
+import { discardKept, keep, readKept, report } from "./kept-reply.ts";
+
+/** Image-data, fetched once for each instance that the cloud's own datasource names. */
+export async function besideVendorData(
+  settings: Settings,
+  guest: Guest,
+  cloudInstance: string,
+): Promise<Reply> {
+  const kept = await readKept(guest.state);
+  if (kept?.cloudInstance === cloudInstance) return kept;
+  await discardKept(guest.state);
+  try {
+    const reply = await fetchReply(await withHostLabels(settings), guest);
+    await keep(guest.state, { ...reply, cloudInstance });
+    return reply;
+  } catch (error) {
+    await report(guest.state, undefined, error);
+    throw error;
+  }
+}

@@ -1,0 +1,26 @@
+import type { Settings } from "../settings.ts";
+import { readOemStrings } from "../smbios.ts";
+import { stateIn } from "../state.ts";
+
+const OEM_PREFIX = "bootseal.label.";
+/** Labels that cloud-init learns from the cloud, by their names in its instance data. */
+const CLOUD_FACTS = new Map([
+  ["region", "region"],
+  ["zone", "availability_zone"],
+  ["cloud", "cloud_name"],
+]);
+
+/** The host sets only the labels that the image lets it. The image's own value is the default. */
+export async function withHostLabels(settings: Settings): Promise<Settings> {
+  if (!settings.hostLabels?.length) return settings;
+  const oem = await readOemStrings();
+  const cloud = await stateIn("/run/cloud-init").read<{ v1: Record<string, string | null> }>(
+    "instance-data.json",
+  );
+  const labels = { ...settings.labels };
+  for (const name of settings.hostLabels) {
+    const value = oem.get(OEM_PREFIX + name) ?? cloud?.v1[CLOUD_FACTS.get(name) ?? ""];
+    if (value) labels[name] = value;
+  }
+  return { ...settings, labels };
+}

@@ -1,0 +1,35 @@
+#!/bin/bash
+# shellcheck disable=SC2154 # dracut sets moddir, initdir and the others.
+
+check() {
+  # Only when a configuration asks for it.
+  return 255
+}
+
+depends() {
+  echo ignition network systemd
+}
+
+install() {
+  local file unit units=$systemdsystemunitdir
+  inst_multiple mkdir mount touch /usr/bin/bootseal-guest /usr/lib/bootseal/node
+  inst_simple /usr/lib/bootseal/bootseal-guest.mjs
+  for file in "$dracutsysrootdir"/etc/bootseal/*; do
+    inst_simple "/etc/bootseal/${file##*/}"
+  done
+  cp --dereference "$dracutsysrootdir/usr/lib/os-release" "$initdir/usr/lib/bootseal/os-release"
+  # Node resolves names through the C library.
+  inst_libdir_file "libnss_dns.so.*"
+  inst_hook cmdline 10 "$moddir/need-network.sh"
+
+  mkdir -p "$initdir$units/ignition-fetch.service.requires"
+  for file in "$moddir"/*.service; do
+    unit=${file##*/}
+    inst_simple "$file" "$units/$unit"
+    ln -s "../$unit" "$initdir$units/ignition-fetch.service.requires/$unit"
+  done
+  inst_simple "$moddir/fetch-offline.conf" "$units/ignition-fetch-offline.service.d/bootseal.conf"
+  for unit in emergency dracut-emergency; do
+    inst_simple "$moddir/no-shell.conf" "$units/$unit.service.d/zz-bootseal.conf"
+  done
+}

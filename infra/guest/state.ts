@@ -1,0 +1,43 @@
+import { mkdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { BootsealError, messageOf } from "../../shared/errors.ts";
+import { toJsonFile, writeAtomically } from "../files.ts";
+
+/** What the agent remembers between runs: small JSON files that it wrote itself. */
+export interface State {
+  folder: string;
+  read<T>(name: string): Promise<T | undefined>;
+  /** For the owner alone, unless `mode` says otherwise. */
+  write(name: string, value: unknown, mode?: number): Promise<void>;
+}
+
+export function stateIn(folder: string): State {
+  return {
+    folder,
+    async read(name) {
+      const path = join(folder, name);
+      const bytes = await readIfPresent(path);
+      try {
+        return bytes && JSON.parse(bytes.toString());
+      } catch {
+        throw new BootsealError("invalid-file", `${path} is damaged; remove it`);
+      }
+    },
+    async write(name, value, mode) {
+      try {
+        // Any user may look in, for the status.
+        await mkdir(folder, { recursive: true, mode: 0o755 });
+        await writeAtomically(join(folder, name), toJsonFile(value), mode);
+      } catch (error) {
+        throw new BootsealError("failed", `cannot keep state in ${folder}: ${messageOf(error)}; see --state`);
+      }
+    },
+  };
+}
+
+export function readIfPresent(path: string): Promise<Buffer | undefined> {
+  return readFile(path).catch((error) => {
+    if (error.code === "ENOENT") return undefined;
+    throw new BootsealError("invalid-file", `cannot read ${path}: ${messageOf(error)}`);
+  });
+}

@@ -1,0 +1,72 @@
+import { existsSync } from "node:fs";
+import { BootsealError } from "../../shared/errors.ts";
+import { canonical } from "../../shared/selector/aliases.ts";
+import { type Query, toQuery } from "../../shared/selector/selector.ts";
+import { formatTime } from "../../shared/signing/keyset.ts";
+import { printable } from "../exit.ts";
+import { toJsonFile } from "../files.ts";
+import { parseArguments } from "./arguments.ts";
+import { readImageSelector } from "./os-release.ts";
+import { type BootRecord, STATUS_FILE } from "./receipt.ts";
+import { IMAGE_PATHS } from "./settings.ts";
+import { stateIn } from "./state.ts";
+
+const USAGE = `Usage: bootseal-guest status [--json]
+
+Shows which revision and layers this machine was given, and which key vouched for them.`;
+
+// cloud-init writes this whenever it takes in vendor-data, and ours always has a cloud-config part.
+const VENDOR_CONFIG = "/var/lib/cloud/instance/vendor-cloud-config.txt";
+
+export async function runStatus(args: string[]): Promise<void> {
+  const options = parseArguments(args, { json: { type: "boolean" } }, USAGE);
+  if (!options) return;
+  const { provisioner, receipt, problem } =
+    (await stateIn(IMAGE_PATHS.state).read<BootRecord>(STATUS_FILE)) ?? {};
+  if (!receipt) {
+    throw new BootsealError(
+      "failed",
+      `nothing was applied: ${problem ?? "no boot has fetched verified data"}`,
+    );
+  }
+  const applied = provisioner === "ignition" || existsSync(VENDOR_CONFIG);
+  const guest = toQuery(await readImageSelector());
+  const differences = differingFields(receipt.selector, guest);
+  if (options.json) {
+    process.stdout.write(toJsonFile({ ...receipt, applied, guest, differences, problem: problem ?? null }));
+    return;
+  }
+
+  const contrast = (field: string): string =>
+    `${field} ${receipt.selector[field]}, not ${guest[field] ?? "none"}`;
+  const rows = {
+    Instance: receipt.instance,
+    Revision: receipt.revision,
+    Layers: receipt.layers.join(", ") || "none",
+    Applied: applied
+      ? `yes, by ${provisioner}`
+      : "no: vendor-data is turned off, or cloud-init has not got to it",
+    Issuer: receipt.issuer,
+    Key: `${receipt.kid}, in keyset ${receipt.keysetVersion}, until ${formatTime(receipt.keysetExpires)}`,
+    Root: receipt.root,
+    Selector: Object.entries(receipt.selector)
+      .map((pair) => pair.join("="))
+      .join(" "),
+    OS:
+      differences.length > 0
+        ? `differs: the layers are for ${differences.map(contrast).join("; ")}`
+        : "matches",
+    Problem: problem && `this is the last verified reply, kept because ${problem}`,
+  };
+  for (const [name, value] of Object.entries(rows))
+    if (value) console.log(printable(name.padEnd(10) + value));
+}
+
+/** A field that the record leaves out says nothing, and its release 9 covers a guest's 9.4. */
+export function differingFields(record: Query, guest: Query): string[] {
+  return ["os", "release", "arch", "variant"].filter((field) => {
+    const recorded = canonical(field, record[field] ?? "");
+    const actual = canonical(field, guest[field] ?? "");
+    return recorded && recorded !== actual && !(field === "release" && actual.startsWith(`${recorded}.`));
+  });
+}
