@@ -9,46 +9,55 @@ import type { LoadedRevision } from "./revisions.ts";
 const CACHED_BYTES = 24 * 1024 * 1024;
 const ENTRY_OVERHEAD_BYTES = 512;
 
-/** The public documents of a revision, rendered once for each set of layers. */
-export class Documents {
-  readonly #cache = new LRUCache<string, Bytes>({
-    maxSize: CACHED_BYTES,
-    sizeCalculation: (body, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
-  });
+interface Kind {
+  /** Whether a layer shows in this kind of document. Sets that differ only in others share one. */
+  shows(layer: Layer): boolean;
+  render(layers: Layer[], revision: string): string | Promise<string>;
+}
 
-  vendorData(revision: LoadedRevision, selector: Selector): Promise<Bytes> {
-    return this.#render("vendor-data", revision, selector, renderVendorData);
-  }
-
-  ignition(revision: LoadedRevision, selector: Selector): Promise<Bytes> {
-    return this.#render("ignition", revision, selector, (layers) => renderIgnition(ignitionConfigs(layers)));
-  }
-
+const KINDS = {
+  "vendor-data": {
+    shows: ({ files }) => files.some(({ kind }) => kind !== "ignition"),
+    render: renderVendorData,
+  },
+  ignition: {
+    shows: ({ files }) => files.some(({ kind }) => kind === "ignition"),
+    render: (layers) => renderIgnition(ignitionConfigs(layers)),
+  },
   /** The claims that do not depend on the request, as a JSON object. */
-  claims(revision: LoadedRevision, selector: Selector): Promise<Bytes> {
-    return this.#render("claims", revision, selector, (layers) =>
+  claims: {
+    shows: () => true,
+    render: (layers, revision) =>
       JSON.stringify({
-        revision: revision.id,
+        revision,
         layers: layers.map(({ name }) => name),
         "vendor-data": renderVendorData(layers),
         ignition: ignitionConfigs(layers),
       }),
-    );
-  }
+  },
+} satisfies Record<string, Kind>;
 
-  async #render(
-    kind: string,
-    revision: LoadedRevision,
-    selector: Selector,
-    render: (layers: Layer[]) => string | Promise<string>,
-  ): Promise<Bytes> {
-    const layers = revision.select(selector).filter((layer) => !layer.private);
+export type PublicDocument = (
+  kind: keyof typeof KINDS,
+  revision: LoadedRevision,
+  selector: Selector,
+) => Promise<Bytes>;
+
+/** Renders a revision's public documents once for each set of layers. */
+export function cacheDocuments(): PublicDocument {
+  const cache = new LRUCache<string, Bytes>({
+    maxSize: CACHED_BYTES,
+    sizeCalculation: (body, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
+  });
+  return async (kind, revision, selector) => {
+    const { shows, render }: Kind = KINDS[kind];
+    const layers = revision.select(selector).filter((layer) => !layer.private && shows(layer));
     const key = `${kind}/${revision.id}/${layers.map(({ name }) => name).join("/")}`;
-    let body = this.#cache.get(key);
+    let body = cache.get(key);
     if (!body) {
-      body = toBytes(await render(layers));
-      this.#cache.set(key, body);
+      body = toBytes(await render(layers, revision.id));
+      cache.set(key, body);
     }
     return body;
-  }
+  };
 }

@@ -4,7 +4,7 @@ import { type Bytes, toBytes } from "../../shared/bytes.ts";
 import type { Query } from "../../shared/selector/selector.ts";
 import { IMAGE_TYPE } from "../../shared/signing/claims.ts";
 import type { LogLine, RouteEnv, Services } from "../broker/context.ts";
-import { Documents } from "../broker/documents.ts";
+import { cacheDocuments } from "../broker/documents.ts";
 import type { LoadedRevision } from "../broker/revisions.ts";
 import { type ImageQuery, parseImageQuery, searchOf } from "./image-query.ts";
 import { IGNITION, JOSE, reply, TEXT } from "./reply.ts";
@@ -31,7 +31,7 @@ interface ImageRoute {
 }
 
 export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
-  const documents = new Documents();
+  const document = cacheDocuments();
   const replies = new LRUCache<string, CachedReply>({
     maxSize: CACHED_BYTES,
     sizeCalculation: ({ body }, key) => body.length + 4 * key.length + ENTRY_OVERHEAD_BYTES,
@@ -76,16 +76,21 @@ export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
     contentType: JOSE,
     signs: true,
     render: async (revision, { selector, sent, nonce }) =>
-      signClaims(services, IMAGE_TYPE, { nonce, selector: sent }, await documents.claims(revision, selector)),
+      signClaims(
+        services,
+        IMAGE_TYPE,
+        { nonce, selector: sent },
+        await document("claims", revision, selector),
+      ),
   });
   add({
     path: "/vendor-data",
     contentType: TEXT,
-    render: (revision, it) => documents.vendorData(revision, it.selector),
+    render: (revision, it) => document("vendor-data", revision, it.selector),
   });
   add({
     path: "/ignition",
     contentType: IGNITION,
-    render: (revision, it) => documents.ignition(revision, it.selector),
+    render: (revision, it) => document("ignition", revision, it.selector),
   });
 }

@@ -19,7 +19,8 @@ const MERGE_UNDER_EARLIER_PARTS = { "Merge-Type": "list(prepend)+dict(no_replace
 export function renderVendorData(layers: Layer[]): string {
   const archive = renderParts(layers).map(portableJson).join(",\n");
   // This header's name, anywhere near the start, makes cloud-init take the archive for MIME and drop it.
-  return `#cloud-config-archive\n[${archive.replace(/(?<=mime)-(?=version:)/gi, unicodeEscape)}]\n`;
+  const safe = archive.replace(/(mime)-(version:)/gi, `$1${unicodeEscape("-")}$2`);
+  return `#cloud-config-archive\n[${safe}]\n`;
 }
 
 export function renderParts(layers: Layer[]): Part[] {

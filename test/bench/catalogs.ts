@@ -1,0 +1,63 @@
+import { randomBytes } from "node:crypto";
+import { cloudConfig, ignition } from "../support/catalog.ts";
+
+const SYSTEMS = ["ubuntu", "debian", "rocky", "flatcar"];
+const pick = (count) => Math.floor(Math.random() * count);
+const filler = (bytes) => randomBytes(bytes / 2).toString("hex");
+
+/**
+ * One layer for every image, one for each system, and the rest for a pool or for a band of releases.
+ * An image's vendor-data comes to about `bytes`, as do its Ignition configs on Flatcar.
+ */
+export function catalogOf(layers, { bytes = 4096, padding = 0 } = {}) {
+  const files = {};
+  const add = (name, match, contents) => {
+    files[`${name}/layer.yaml`] = JSON.stringify({ match });
+    for (const [file, text] of Object.entries(contents)) files[`${name}/${file}`] = text;
+  };
+  add(
+    "00-base",
+    {},
+    {
+      "time.yaml": cloudConfig(
+        "ntp:\n  enabled: true\n  servers: [a.example.com, b.example.com]\ntimezone: UTC",
+      ),
+    },
+  );
+  for (const os of SYSTEMS) {
+    const lines = Array.from({ length: Math.floor((bytes - 1400) / 66) }, () => filler(64));
+    const config = `packages: [curl, nvme-cli]\nwrite_files:\n  - path: /etc/platform\n    content: |\n      ${lines.join("\n      ")}`;
+    const unit = { systemd: { units: [{ name: "platform.service", contents: filler(bytes * 0.625) }] } };
+    add(
+      `10-${os}`,
+      { os },
+      os === "flatcar" ? { "units.ign": ignition(unit) } : { "setup.yaml": cloudConfig(config) },
+    );
+  }
+  for (let index = 0; index < layers - 5; index++) {
+    const match =
+      index % 2
+        ? { labels: { pool: `p${index}` } }
+        : { os: SYSTEMS, release: `>=${100 + index} <${102 + index}` };
+    const config = `ntp:\n  servers: [ntp${index}.example.com]\nruncmd:\n  - [logger, layer-${index}]\nfinal_message: x${filler(padding)}`;
+    add(`20-${index}`, match, { "own.yaml": cloudConfig(config) });
+  }
+  return files;
+}
+
+/** Queries that no broker has seen. Each gets the own layers of one of `spread` pools. */
+export function unseenQueries(spread, os = undefined) {
+  return () => {
+    const index = pick(spread >> 1) * 2;
+    return `os=${os ?? SYSTEMS[pick(3)]}&release=${100 + index}.${pick(1e9)}&arch=x86_64&label.pool=p${index + 1}`;
+  };
+}
+
+/** A fleet's worth of images, asked for again and again. */
+export function fleetQueries(os = undefined) {
+  const queries = Array.from({ length: 200 }, unseenQueries(5, os));
+  return () => queries[pick(queries.length)];
+}
+
+export const freshNonce = () => `nonce=${crypto.randomUUID()}`;
+export const oneOf = (items) => items[pick(items.length)];

@@ -1,0 +1,121 @@
+import { randomBytes } from "node:crypto";
+import { join } from "node:path";
+import { folderOf } from "../support/catalog.ts";
+import { AGENT, CLI, run } from "../support/process.ts";
+import { catalogOf } from "./catalogs.ts";
+import { brokerWith, keys } from "./hosts.ts";
+import { printTable, timeEach } from "./measure.ts";
+
+const ROUNDS = 5;
+
+const succeed = (command, options) => async () => {
+  const { code, stderr } = await run(command, options);
+  if (code !== 0) throw new Error(`${command.join(" ")} exited with ${code}: ${stderr}`);
+};
+const environmentOf = ({ url }) => ({ BOOTSEAL_URL: url, BOOTSEAL_TOKEN: keys.tokens.admin });
+
+export async function benchCatalogCommands() {
+  const commands = {
+    check: "check catalog --no-validators",
+    render: "render --os debian",
+    explain: "explain --os debian",
+    diff: "diff catalog",
+    report: "report catalog --out report.html",
+    publish: "publish catalog",
+  };
+  const images = Array.from(
+    { length: 40 },
+    (_, index) => `- { name: i${index}, os: debian, release: ${100 + index} }\n`,
+  ).join("");
+  const columns = [];
+  for (const layers of [10, 1000, 10_000]) {
+    const files = { ...catalogOf(layers, { padding: 1024 }), "images.yaml": images };
+    await using broker = await brokerWith("node", { ...files, "00-base/time.yaml": "#cloud-config\n" });
+    const cwd = await folderOf(
+      Object.fromEntries(Object.entries(files).map(([path, text]) => [`catalog/${path}`, text])),
+    );
+    const times = [];
+    for (const line of Object.values(commands)) {
+      times.push(
+        ...(await timeEach(
+          [succeed([...CLI, ...line.split(" ")], { cwd, env: environmentOf(broker) })],
+          ROUNDS,
+        )),
+      );
+    }
+    columns.push(times);
+  }
+  const rows = Object.keys(commands).map((name, index) => [
+    `\`${name}\``,
+    ...columns.map((times) => times[index]),
+  ]);
+  printTable("Catalog commands", ["Command", "10 layers, ms", "1,000 layers, ms", "10,000 layers, ms"], rows);
+}
+
+export async function benchGuestCommands({ rounds }) {
+  const columns = [];
+  const names = [
+    "`bootseal-guest fetch`",
+    "`bootseal-guest fetch --token-file`",
+    "`verify`",
+    "`instance put`",
+    "Node, doing nothing",
+  ];
+  for (const bytes of [4096, 768 * 1024]) {
+    await using broker = await brokerWith("node", catalogOf(10, { bytes }));
+    const userData = randomBytes(bytes);
+    const { token } = await broker.register("vm", {
+      delivery: "token",
+      userData: userData.toString("base64"),
+    });
+    const cwd = await folderOf({
+      token,
+      userData,
+      "os-release": "ID=debian\n",
+      reply: await broker.text("/image-data?os=debian"),
+    });
+    const trust = ["--trust", keys.paths.trust];
+    const agent = [
+      ...AGENT,
+      "fetch",
+      "--url",
+      broker.url,
+      ...trust,
+      "--out",
+      "out",
+      "--os-release",
+      "os-release",
+      "--state",
+      join(cwd, "state"),
+    ];
+    const commands = [
+      agent,
+      [...agent, "--token-file", "token"],
+      [...CLI, "verify", "reply", ...trust, "--os", "debian"],
+      [
+        ...CLI,
+        "instance",
+        "put",
+        "other",
+        "--delivery",
+        "token",
+        "--os",
+        "debian",
+        "--user-data",
+        "userData",
+      ],
+      [process.execPath, "-e", ""],
+    ];
+    columns.push(
+      await timeEach(
+        commands.map((command) => succeed(command, { cwd, env: environmentOf(broker) })),
+        rounds,
+      ),
+    );
+  }
+  printTable(
+    "The agent, and other commands",
+    ["Command", "4 KiB, ms", "768 KiB, ms"],
+    names.map((name, index) => [name, ...columns.map((times) => times[index])]),
+  );
+}

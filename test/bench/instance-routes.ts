@@ -1,0 +1,90 @@
+import { randomBytes } from "node:crypto";
+import { createRecipient } from "../../shared/signing/encrypt.ts";
+import { ed25519Key } from "../support/ssh-keys.ts";
+import { catalogOf, oneOf } from "./catalogs.ts";
+import { brokerWith, keys } from "./hosts.ts";
+import { interleave, printTable } from "./measure.ts";
+
+const AUTHORIZATION = `authorization: Bearer ${keys.tokens.admin}\r\n`;
+const SSH_KEY = ed25519Key();
+const { key } = await createRecipient();
+
+const recordOf = (delivery, userDataBytes) => ({
+  delivery,
+  selector: { os: "debian", release: "12" },
+  hostname: "vm",
+  sshKeys: [SSH_KEY],
+  userData: randomBytes(userDataBytes).toString("base64"),
+});
+
+async function fleet(host, size, userDataBytes) {
+  const broker = await brokerWith(host, catalogOf(10));
+  const tokens = { "seed-url": [], token: [] };
+  const indexes = Array.from({ length: size }).keys();
+  const register = async () => {
+    for (const index of indexes) {
+      const delivery = index % 4 ? "seed-url" : "token";
+      tokens[delivery].push((await broker.register(`vm-${index}`, recordOf(delivery, userDataBytes))).token);
+    }
+  };
+  await Promise.all(Array.from({ length: 8 }, register));
+  return { ...broker, tokens, record: JSON.stringify(recordOf("seed-url", userDataBytes)) };
+}
+
+const seed =
+  (part) =>
+  ({ tokens, edgeHeaders }) => ({ path: `/seed/${oneOf(tokens["seed-url"])}/${part}`, headers: edgeHeaders });
+const anyInstance = ({ tokens }) => `/v1/instances/${oneOf(tokens["seed-url"]).split(".")[0]}`;
+const REQUESTS = {
+  ...Object.fromEntries(
+    ["meta-data", "user-data", "vendor-data", "network-config", "ignition"].map((part) => [
+      `seed \`${part}\``,
+      seed(part),
+    ]),
+  ),
+  "`/instance-data`": ({ tokens }) => ({
+    method: "POST",
+    path: "/instance-data",
+    body: JSON.stringify({
+      delivery: "token",
+      credential: oneOf(tokens.token),
+      nonce: crypto.randomUUID(),
+      key,
+    }),
+  }),
+  "Read an instance": (server) => ({ path: anyInstance(server), headers: AUTHORIZATION }),
+  "List 100 instances": () => ({ path: "/v1/instances", headers: AUTHORIZATION }),
+  "Read a channel": () => ({ path: "/v1/channels/stable", headers: AUTHORIZATION }),
+  "`/healthz`": () => "/healthz",
+  JWKS: () => "/.well-known/jwks.json",
+  "`/openapi.json`": () => "/openapi.json",
+  // Last, since it adds instances.
+  "Register an instance": ({ record }) => ({
+    method: "PUT",
+    path: `/v1/instances/${crypto.randomUUID()}`,
+    headers: AUTHORIZATION,
+    body: record,
+  }),
+};
+
+export async function benchInstances(host, { rounds, instances }) {
+  await using small = await fleet(host, 100, 1024);
+  await using large = await fleet(host, instances, 1024);
+  await using heavy = await fleet(host, 100, 1024 * 1024);
+  const rows = [];
+  for (const [name, request] of Object.entries(REQUESTS)) {
+    const cases = [small, large, heavy].map((server) => ({ server, next: () => request(server) }));
+    const [few, many, big] = await interleave(cases, Math.ceil(rounds / 2));
+    rows.push([name, few.cpu, few.p50, few.p99, many.cpu, many.ratioTo(few), big.cpu]);
+  }
+  const header = [
+    "Request",
+    "100 instances, µs",
+    "p50, ms",
+    "p99, ms",
+    `${instances} instances, µs`,
+    "Ratio",
+    "1 MiB of user-data, µs",
+  ];
+  printTable(`Instances on ${host}`, header, rows);
+}

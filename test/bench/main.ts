@@ -1,0 +1,59 @@
+// npm run bench -- [SECTION...] [--host node|workerd] [--rounds N] [--peer-url URL... --peer-pid PID]
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import setUpScratch from "../support/scratch-setup.ts";
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    host: { type: "string", multiple: true, default: ["node", "workerd"] },
+    rounds: { type: "string", default: "15" },
+    instances: { type: "string", default: "100000" },
+    selectors: { type: "string", default: "1000000" },
+    "peer-url": { type: "string", multiple: true },
+    "peer-pid": { type: "string" },
+  },
+});
+process.once("exit", setUpScratch());
+
+/** A peer's verified config may take several requests, such as the config and then its signature. */
+function peerOf(urls, pid) {
+  const paths = urls.map((url) => url.slice(new URL(url).origin.length));
+  let sent = 0;
+  return {
+    server: { url: urls[0], pid },
+    requestsEach: paths.length,
+    next: () => paths[sent++ % paths.length],
+  };
+}
+const options = {
+  rounds: Number(values.rounds),
+  instances: Number(values.instances),
+  selectors: Number(values.selectors),
+  peer: values["peer-url"] && peerOf(values["peer-url"], values["peer-pid"]),
+};
+
+// Imported now, since they make their keys in the scratch folder.
+const { benchCatalogSize, benchReplies } = await import("./image-routes.ts");
+const { benchInstances } = await import("./instance-routes.ts");
+const { benchColdStart } = await import("./cold-start.ts");
+const { benchMemory } = await import("./memory.ts");
+const { benchCatalogCommands, benchGuestCommands } = await import("./commands.ts");
+
+const onEachHost = (bench) => async () => {
+  for (const host of values.host) await bench(host, options);
+};
+const SECTIONS = {
+  replies: onEachHost(benchReplies),
+  "catalog-size": onEachHost(benchCatalogSize),
+  instances: onEachHost(benchInstances),
+  "cold-start": onEachHost(benchColdStart),
+  memory: onEachHost(benchMemory),
+  commands: benchCatalogCommands,
+  agent: () => benchGuestCommands(options),
+};
+const unknown = positionals.find((name) => !Object.hasOwn(SECTIONS, name));
+if (unknown) throw new Error(`${unknown} is not one of ${Object.keys(SECTIONS).join(", ")}`);
+
+console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`);
+for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS)) await SECTIONS[name]();

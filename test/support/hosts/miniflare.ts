@@ -1,0 +1,28 @@
+import { join } from "node:path";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { ROOT } from "../process.ts";
+import { OFFLINE_WRANGLER } from "./cloudflare.ts";
+
+Object.assign(process.env, OFFLINE_WRANGLER);
+const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
+const { workerOptions, main } = unstable_getMiniflareWorkerOptions(join(ROOT, "wrangler.toml"));
+
+/** What `wrangler dev` runs for the project's wrangler.toml, without its reloading proxy in front. */
+export function createMiniflare(state, settings, overrides = {}) {
+  const { compatibilityDate, compatibilityFlags, r2Buckets, bindings } = workerOptions;
+  return new Miniflare(
+    convertV4MiniflareOptions({
+      compatibilityDate,
+      compatibilityFlags,
+      r2Buckets,
+      bindings: { ...bindings, ...settings },
+      modules: [{ type: "ESModule", path: main }],
+      resourcePersistencePath: state,
+      host: "127.0.0.1",
+      port: 0,
+      cf: false,
+      telemetry: { enabled: false },
+      ...overrides,
+    }),
+  );
+}
