@@ -2,10 +2,11 @@ import { type Command, Option } from "commander";
 import type { InstanceView } from "../../../functions/routes/api/instance-view.ts";
 import { DELIVERIES } from "../../../shared/instances/record.ts";
 import { formatBytes } from "../../../shared/limits.ts";
-import { toQuery } from "../../../shared/selector/selector.ts";
+import { parseSelector, requireOs, toQuery } from "../../../shared/selector/selector.ts";
 import { apiPath, callApi, listAll } from "../api-client.ts";
+import { type AzureOptions, importAzure, withAzureOptions } from "../azure-import.ts";
 import { type RecordOptions, recordFromOptions, withRecordOptions } from "../instance-record.ts";
-import { type JsonOption, jsonOption, selectorOf } from "../options.ts";
+import { type JsonOption, jsonOption } from "../options.ts";
 import { counted, printResult, say, shortRevision } from "../output.ts";
 
 export function addInstanceCommands(program: Command): void {
@@ -13,7 +14,7 @@ export function addInstanceCommands(program: Command): void {
   const add = (usage: string, description: string): Command =>
     instance.command(usage).description(description).addOption(jsonOption());
 
-  withRecordOptions(add("put <id>", "create an instance, or replace its whole record"))
+  withAzureOptions(withRecordOptions(add("put <id>", "create an instance, or replace its whole record")))
     .addOption(
       new Option("--delivery <kind>", "how the guest gets its data")
         .choices(DELIVERIES)
@@ -46,11 +47,13 @@ export function addInstanceCommands(program: Command): void {
   });
 }
 
-async function put(id: string, options: RecordOptions & JsonOption): Promise<void> {
-  selectorOf(options);
+async function put(id: string, options: RecordOptions & AzureOptions & JsonOption): Promise<void> {
+  const record = await recordFromOptions(options, await importAzure(options));
+  // A wrong selector is a wrong call, and needs no broker to say so.
+  requireOs(parseSelector(Object.entries(toQuery(record.selector))));
   const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}`, {
     method: "PUT",
-    body: await recordFromOptions(options),
+    body: record,
   });
   say(
     `Saved ${id}, with ${counted(view.layers.length, "layer")} of revision ${shortRevision(view.revision)}.`,
@@ -88,6 +91,7 @@ function describe(view: InstanceView): string[] {
     ["layers", view.layers.join(" ")],
     ["hostname", view.hostname],
     ["admin", view.admin?.name],
+    ["disk", view.resourceDisk && `${view.resourceDisk.device} on ${view.resourceDisk.mountPoint}`],
     ["ssh keys", String(view.sshKeys?.length ?? 0)],
     ...Object.entries(view.platform ?? {}).map(([name, file]): [string, string] => [
       "platform",

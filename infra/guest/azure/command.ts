@@ -1,1 +1,86 @@
-export async function runAzure(_args: string[]): Promise<void> {}
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { parseImds } from "../../../shared/azure/imds.ts";
+import { parseOvf } from "../../../shared/azure/ovf.ts";
+import { azureRecord, azureTenantData } from "../../../shared/azure/provisioning.ts";
+import { BootsealError, messageOf } from "../../../shared/errors.ts";
+import { identityIgnition } from "../../../shared/instances/identity.ts";
+import { resourceDiskIgnition } from "../../../shared/instances/resource-disk.ts";
+import { renderIgnition } from "../../../shared/render/ignition.ts";
+import { readText, writeAtomically } from "../../files.ts";
+import { readImageSelector } from "../os-release.ts";
+import { fetchImds } from "./fetch-imds.ts";
+import { awaitProxyAgent, protectionBy, validateImds } from "./tools.ts";
+
+const OPTIONS = {
+  ovf: { type: "string", default: "" },
+  out: { type: "string", default: "" },
+  "imds-url": { type: "string", default: "http://169.254.169.254" },
+  timeout: { type: "string", default: "300" },
+  "require-protected": { type: "boolean", default: false },
+  "no-resource-disk": { type: "boolean" },
+  "os-release": { type: "string" },
+  "secrets-tool": { type: "string", default: "azure-protected-secrets-tool" },
+  "proxy-agent": { type: "string", default: "azure-proxy-agent" },
+  help: { type: "boolean", short: "h" },
+} as const;
+
+const USAGE = `Usage: bootseal-guest azure --ovf FILE --out DIR [options]
+
+Turns Azure's provisioning data into Ignition configs.
+
+  --ovf FILE              ovf-env.xml, from the provisioning disc
+  --out DIR               Ignition's system folder, such as /usr/lib/ignition
+  --imds-url URL          default: ${OPTIONS["imds-url"].default}
+  --timeout SECONDS       how long to try IMDS; default: ${OPTIONS.timeout.default}
+  --require-protected     refuse unsigned IMDS data, and secrets in clear
+  --no-resource-disk      leave the resource disk alone
+  --os-release FILE       default: this system's
+  --secrets-tool PROGRAM  default: ${OPTIONS["secrets-tool"].default}
+  --proxy-agent PROGRAM   default: ${OPTIONS["proxy-agent"].default}`;
+
+export async function runAzure(args: string[]): Promise<void> {
+  const options = parseOptions(args);
+  if (options.help) return console.log(USAGE);
+  const { os = "" } = await readImageSelector(options["os-release"]);
+  const ovf = parseOvf(await readText(options.ovf));
+  if (ovf.wantsProxyAgent) awaitProxyAgent(options["proxy-agent"]);
+
+  const protection = protectionBy(options["secrets-tool"], options["require-protected"]);
+  const json = await fetchImds(options["imds-url"], Number(options.timeout));
+  const imds = parseImds(json);
+  if (imds.isSigned) validateImds(options["secrets-tool"], json);
+  else if (protection.isRequired)
+    throw new BootsealError("failed", "the IMDS data is not signed, but this VM takes only protected data");
+
+  const sources = { imds, ovf, protection, warn: console.error };
+  const record = await azureRecord(sources);
+  const tenantData = await azureTenantData(sources);
+  const disk = options["no-resource-disk"] ? undefined : record.resourceDisk;
+  const files = {
+    // Not base.platform.d, where Ignition skips a bad file and carries on.
+    "base.d/40-azure-identity.ign": identityIgnition(record, os),
+    "base.d/40-azure-resource-disk.ign": disk && resourceDiskIgnition(disk),
+    // Without this file Ignition would read Azure's data itself, unchecked.
+    "user.ign": tenantData ?? (await renderIgnition([])),
+  };
+  for (const [name, content] of Object.entries(files)) {
+    const path = join(options.out, name);
+    await (content ? writeAtomically(path, content) : rm(path, { force: true }));
+  }
+}
+
+function parseOptions(args: string[]) {
+  try {
+    const { values } = parseArgs({ args, options: OPTIONS });
+    if (values.help) return values;
+    if (!values.ovf || !values.out) throw new Error("give --ovf FILE and --out DIR");
+    if (!/^https?:\/\/[^/?#]+\/?$/.test(values["imds-url"]) || !URL.canParse(values["imds-url"]))
+      throw new Error("--imds-url must be an http URL with no path");
+    if (!/^[1-9]\d{0,4}$/.test(values.timeout)) throw new Error("--timeout must be from 1 to 99999 seconds");
+    return values;
+  } catch (error) {
+    throw new BootsealError("usage", messageOf(error));
+  }
+}

@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import { parseImds } from "../../shared/azure/imds.ts";
+import { parseOvf } from "../../shared/azure/ovf.ts";
+import { azureRecord, azureTenantData } from "../../shared/azure/provisioning.ts";
+import { readText } from "../files.ts";
+import type { ImportedRecord, RecordOptions } from "./instance-record.ts";
+import { say } from "./output.ts";
+
+export interface AzureOptions {
+  azureImds?: string;
+  azureOvf?: string;
+  resourceDisk: boolean;
+}
+
+export function withAzureOptions(command: Command): Command {
+  return command
+    .option("--azure-imds <file>", "start from a reply of Azure's /metadata/instance")
+    .option("--azure-ovf <file>", "start from Azure's ovf-env.xml; its password is hashed here")
+    .option("--no-resource-disk", "leave Azure's resource disk alone");
+}
+
+export async function importAzure(
+  options: AzureOptions & RecordOptions,
+): Promise<ImportedRecord | undefined> {
+  const { azureImds, azureOvf } = options;
+  if (azureImds === undefined && azureOvf === undefined) return undefined;
+  const sources = {
+    imds: azureImds === undefined ? undefined : parseImds(await readText(azureImds)),
+    ovf: azureOvf === undefined ? undefined : parseOvf(await readText(azureOvf)),
+    warn: say,
+  };
+  if (sources.imds?.isSigned) say("The IMDS data's signature is not checked here; only the VM can check it.");
+  const record = await azureRecord(sources);
+  const userData = options.userData ? undefined : await azureTenantData(sources);
+  return {
+    ...record,
+    resourceDisk: options.resourceDisk ? record.resourceDisk : undefined,
+    userData: userData && Buffer.from(userData).toString("base64"),
+  };
+}

@@ -1,0 +1,63 @@
+import { spawnSync } from "node:child_process";
+import * as z from "zod/mini";
+import type { Protection } from "../../../shared/azure/secrets.ts";
+import type { Bytes } from "../../../shared/bytes.ts";
+import { BootsealError } from "../../../shared/errors.ts";
+import { limits } from "../../../shared/limits.ts";
+import { parseJson } from "../../../shared/parse.ts";
+
+const PROXY_WAIT_SECONDS = 120;
+const DEADLINE_MS = (PROXY_WAIT_SECONDS + 30) * 1000;
+
+// The tool checks whichever fields the signed list names, so the ones that we use must be among them.
+const valid = z.literal("valid", "is not covered by the signature");
+const verdictSchema = z.object({
+  validated: z.literal(true),
+  fields: z.object({ userData: valid, publicKeys: valid }),
+});
+
+/** With the Metadata Security Protocol, IMDS refuses every request until the agent is ready to sign it. */
+export function awaitProxyAgent(program: string): void {
+  runTool(program, ["--status", "--wait", String(PROXY_WAIT_SECONDS)], "the OVF asks for the proxy agent");
+}
+
+/** The vTPM says whether this VM takes protected secrets, and the host cannot change its answer. */
+export function protectionBy(program: string, isDemanded: boolean): Protection {
+  return {
+    isRequired: isDemanded || spawnTool(program, ["is-secrets-provisioning-enabled"]).status === 0,
+    // On standard input, since any user can read a command line. Policy 0 demands both signed and encrypted.
+    unprotect: async (token, field) =>
+      runTool(
+        program,
+        ["unprotect-secret", "--policy", "0"],
+        `${field} is protected`,
+        Buffer.from(token).toString().trim(),
+      ),
+  };
+}
+
+export function validateImds(program: string, json: string): void {
+  const verdict = runTool(program, ["validate-imds-metadata"], "the IMDS data is signed", json);
+  parseJson(verdictSchema, Buffer.from(verdict).toString(), "failed", "the verdict on the IMDS data");
+}
+
+function runTool(program: string, args: string[], reason: string, input = ""): Bytes {
+  const { status, signal, error, stdout, stderr } = spawnTool(program, args, input);
+  if (status === 0 && !error) return stdout as Bytes;
+  const code = (error as NodeJS.ErrnoException | undefined)?.code;
+  // Standard output is never shown, since it may hold a secret.
+  const outcome =
+    code === "ENOENT"
+      ? "is not installed"
+      : `failed with ${status || code || signal} ${String(stderr ?? "").slice(0, 300)}`;
+  throw new BootsealError("failed", `${reason}, but ${program} ${outcome.trim()}`);
+}
+
+function spawnTool(program: string, args: string[], input = "") {
+  const bounds = {
+    timeout: DEADLINE_MS,
+    killSignal: "SIGKILL",
+    maxBuffer: limits.azureDocumentBytes,
+  } as const;
+  return spawnSync(program, args, { input, ...bounds });
+}

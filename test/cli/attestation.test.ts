@@ -1,0 +1,90 @@
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { AUDIENCE, createIssuer, IMAGE, OTHER_IMAGE, SHAPES, startStandIn } from "../support/attestation.ts";
+import { script } from "../support/azure.ts";
+import { startBroker } from "../support/broker.ts";
+import { marked } from "../support/catalog.ts";
+import { writeFiles } from "../support/files.ts";
+import { AGENT, ROOT, run } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+const PRESETS = Object.keys(SHAPES);
+const issuers = await Promise.all(PRESETS.map((preset) => createIssuer(preset)));
+const entries = issuers.map(({ entry, jwks }) => ({ ...entry, jwks }));
+const broker = await startBroker({ settings: { BOOTSEAL_ATTESTATION: JSON.stringify(entries) } });
+const cwd = await scratchFolder("attested");
+afterAll(() => broker.stop());
+beforeAll(async () => {
+  await broker.publish(marked("first"));
+  await writeFiles(cwd, {
+    data: "the tenant's secret",
+    AttestationClient: script('[ "$1 $3 $5 $6" = "-a -n -o token" ] && curl -sS --data-binary "$4" "$2"'),
+    evidence_getter: script(`[ "$1" = stdio ] && printf '{"report_data":"%s"}\\n' "$(base64 -w0)"`),
+  });
+});
+
+/** The nonce that each service takes from a request, checked as the real one checks it. */
+const NONCE_IN = {
+  maa: (_, body) => body,
+  "confidential-space"({ url }, body) {
+    const { nonces, ...request } = JSON.parse(body);
+    expect([url, request]).toEqual(["/v1/token", { audience: AUDIENCE, token_type: "OIDC" }]);
+    return nonces[0];
+  },
+  trustee({ url }, body) {
+    const [{ tee, evidence, runtime_data }] = JSON.parse(body).verification_requests;
+    const digest = createHash("sha384").update(JSON.stringify(runtime_data.structured)).digest();
+    expect([url, tee, evidence]).toEqual(["/attestation", "snp", expect.stringMatching(/^[\w-]+$/)]);
+    expect(JSON.parse(Buffer.from(evidence, "base64url"))).toEqual({
+      report_data: Buffer.concat([digest], 64).toString("base64"),
+    });
+    return runtime_data.structured.nonce;
+  },
+};
+
+const put = (id, options) => broker.cli(["instance", "put", id, "--os", "fedora", ...options], { cwd });
+
+test.each(PRESETS)(
+  "with the %s script, the agent waits to be registered and gets its data",
+  async (preset) => {
+    const id = SHAPES[preset].newId();
+    const socket = join(cwd, "launcher.sock");
+    const pins = [OTHER_IMAGE, IMAGE].map((image) => Object.entries(SHAPES[preset].pin(image))[0].join("="));
+    const options = ["--delivery=attested", `--issuer=${preset}`, ...pins.map((it) => `--measurement=${it}`)];
+    await using service = await startStandIn(
+      async (request, body) => {
+        if (service.requests.length === 2) await put(id, [...options, "--user-data", "data"]);
+        return issuers[PRESETS.indexOf(preset)].sign(id, NONCE_IN[preset](request, body));
+      },
+      preset === "confidential-space" ? { path: socket } : undefined,
+    );
+    const env = {
+      PATH: `${cwd}:${process.env.PATH}`,
+      MAA_URL: service.url,
+      ATTESTATION_AUDIENCE: AUDIENCE,
+      LAUNCHER_SOCKET: socket,
+      TRUSTEE_URL: service.url,
+      TRUSTEE_TEE: "snp",
+    };
+    const command = join(ROOT, `infra/attestation/${preset}.sh`);
+    const fetch = ["fetch", "--url", broker.url, "--trust", broker.keys.paths.trust, "--out", preset];
+    expect(await run([...AGENT, ...fetch, "--attestation-command", command], { cwd, env })).toMatchObject({
+      code: 0,
+    });
+    expect(await readFile(join(cwd, preset, "user-data"), "utf8")).toBe("the tenant's secret");
+    expect(service.requests).toHaveLength(2);
+    expect((await broker.cli(["instance", "get", id])).stdout).toMatch(
+      new RegExp(`${OTHER_IMAGE} or .*${IMAGE}`),
+    );
+  },
+);
+
+test.each([
+  [["--delivery=attested"], 2, "needs --issuer"],
+  [["--delivery=token", "--issuer=maa"], 2, "need --delivery attested"],
+  [["--delivery=attested", "--issuer=maa"], 1, "must pin the image, by pcr4"],
+])("instance put %j is refused", async (options, code, reason) => {
+  expect(await put("vm", options)).toMatchObject({ code, stderr: expect.stringContaining(reason) });
+});
