@@ -126,6 +126,11 @@ test.each([
     "in clear",
   ],
   ["the host's own password", { imds: signed, env: ENABLED }, "in clear"],
+  [
+    "a confidential VM whose TPM does not answer",
+    { programs: { tool: script("[ $1 = is-cvm ]") } },
+    "cannot tell",
+  ],
   ["a missing proxy agent", { ovf: WITH_PROXY }, "not installed"],
   ["a proxy agent that fails", { ovf: WITH_PROXY, programs: { proxy: script("exit 2") } }, "failed with 2"],
   ["a denial from the proxy agent", { answer: () => ({ status: 403 }) }, "403"],
@@ -136,7 +141,7 @@ test.each([
   expect(stderr).not.toMatch(/c0rrect|eyJ/);
 });
 
-test.each([["--timeout=soon"], ["--ovf="], ["--unknown"]])("%s is a wrong call", async (argument) => {
+test.each(["--deadline=soon", "--unknown"])("%s is a wrong call", async (argument) => {
   const { code, requests } = await runAzureGuest({ args: [argument] });
   expect([code, requests]).toEqual([2, []]);
 });

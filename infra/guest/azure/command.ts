@@ -1,14 +1,14 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { parseArgs } from "node:util";
 import { parseImds } from "../../../shared/azure/imds.ts";
 import { parseOvf } from "../../../shared/azure/ovf.ts";
 import { azureRecord, azureTenantData } from "../../../shared/azure/provisioning.ts";
-import { BootsealError, messageOf } from "../../../shared/errors.ts";
+import { BootsealError } from "../../../shared/errors.ts";
 import { identityIgnition } from "../../../shared/instances/identity.ts";
 import { resourceDiskIgnition } from "../../../shared/instances/resource-disk.ts";
 import { renderIgnition } from "../../../shared/render/ignition.ts";
 import { readText, writeAtomically } from "../../files.ts";
+import { parseArguments } from "../arguments.ts";
 import { readImageSelector } from "../os-release.ts";
 import { fetchImds } from "./fetch-imds.ts";
 import { awaitProxyAgent, protectionBy, validateImds } from "./tools.ts";
@@ -17,23 +17,22 @@ const OPTIONS = {
   ovf: { type: "string", default: "" },
   out: { type: "string", default: "" },
   "imds-url": { type: "string", default: "http://169.254.169.254" },
-  timeout: { type: "string", default: "300" },
+  deadline: { type: "string", default: "300" },
   "require-protected": { type: "boolean", default: false },
   "no-resource-disk": { type: "boolean" },
   "os-release": { type: "string" },
   "secrets-tool": { type: "string", default: "azure-protected-secrets-tool" },
   "proxy-agent": { type: "string", default: "azure-proxy-agent" },
-  help: { type: "boolean", short: "h" },
 } as const;
 
-const USAGE = `Usage: bootseal-guest azure --ovf FILE --out DIR [options]
+const USAGE = `Usage: bootseal-guest azure --ovf FILE --out DIR [OPTIONS]
 
 Turns Azure's provisioning data into Ignition configs.
 
   --ovf FILE              ovf-env.xml, from the provisioning disc
   --out DIR               Ignition's system folder, such as /usr/lib/ignition
   --imds-url URL          default: ${OPTIONS["imds-url"].default}
-  --timeout SECONDS       how long to try IMDS; default: ${OPTIONS.timeout.default}
+  --deadline SECONDS      how long to try IMDS; default: ${OPTIONS.deadline.default}
   --require-protected     refuse unsigned IMDS data, and secrets in clear
   --no-resource-disk      leave the resource disk alone
   --os-release FILE       default: this system's
@@ -41,14 +40,15 @@ Turns Azure's provisioning data into Ignition configs.
   --proxy-agent PROGRAM   default: ${OPTIONS["proxy-agent"].default}`;
 
 export async function runAzure(args: string[]): Promise<void> {
-  const options = parseOptions(args);
-  if (options.help) return console.log(USAGE);
+  const options = parseArguments(args, OPTIONS, USAGE);
+  if (!options) return;
+  checkOptions(options);
   const { os = "" } = await readImageSelector(options["os-release"]);
   const ovf = parseOvf(await readText(options.ovf));
   if (ovf.wantsProxyAgent) awaitProxyAgent(options["proxy-agent"]);
 
   const protection = protectionBy(options["secrets-tool"], options["require-protected"]);
-  const json = await fetchImds(options["imds-url"], Number(options.timeout));
+  const json = await fetchImds(options["imds-url"], Number(options.deadline));
   const imds = parseImds(json);
   if (imds.isSigned) validateImds(options["secrets-tool"], json);
   else if (protection.isRequired)
@@ -71,16 +71,10 @@ export async function runAzure(args: string[]): Promise<void> {
   }
 }
 
-function parseOptions(args: string[]) {
-  try {
-    const { values } = parseArgs({ args, options: OPTIONS });
-    if (values.help) return values;
-    if (!values.ovf || !values.out) throw new Error("give --ovf FILE and --out DIR");
-    if (!/^https?:\/\/[^/?#]+\/?$/.test(values["imds-url"]) || !URL.canParse(values["imds-url"]))
-      throw new Error("--imds-url must be an http URL with no path");
-    if (!/^[1-9]\d{0,4}$/.test(values.timeout)) throw new Error("--timeout must be from 1 to 99999 seconds");
-    return values;
-  } catch (error) {
-    throw new BootsealError("usage", messageOf(error));
-  }
+function checkOptions(options: Record<"ovf" | "out" | "imds-url" | "deadline", string>): void {
+  const wrong = (message: string): BootsealError => new BootsealError("usage", `${message}; see --help`);
+  if (!options.ovf || !options.out) throw wrong("azure needs --ovf and --out");
+  if (!/^https?:\/\/[^/?#]+\/?$/.test(options["imds-url"]) || !URL.canParse(options["imds-url"]))
+    throw wrong("--imds-url must be an http URL with no path");
+  if (!/^[1-9]\d{0,4}$/.test(options.deadline)) throw wrong("--deadline must be from 1 to 99999 seconds");
 }

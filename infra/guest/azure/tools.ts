@@ -21,10 +21,9 @@ export function awaitProxyAgent(program: string): void {
   runTool(program, ["--status", "--wait", String(PROXY_WAIT_SECONDS)], "the OVF asks for the proxy agent");
 }
 
-/** The vTPM says whether this VM takes protected secrets, and the host cannot change its answer. */
 export function protectionBy(program: string, isDemanded: boolean): Protection {
   return {
-    isRequired: isDemanded || spawnTool(program, ["is-secrets-provisioning-enabled"]).status === 0,
+    isRequired: isDemanded || takesProtectedSecrets(program),
     // On standard input, since any user can read a command line. Policy 0 demands both signed and encrypted.
     unprotect: async (token, field) =>
       runTool(
@@ -39,6 +38,18 @@ export function protectionBy(program: string, isDemanded: boolean): Protection {
 export function validateImds(program: string, json: string): void {
   const verdict = runTool(program, ["validate-imds-metadata"], "the IMDS data is signed", json);
   parseJson(verdictSchema, Buffer.from(verdict).toString(), "failed", "the verdict on the IMDS data");
+}
+
+/** The answer comes from the vTPM, not from the host. */
+function takesProtectedSecrets(program: string): boolean {
+  const { status, stdout } = spawnTool(program, ["is-secrets-provisioning-enabled"]);
+  if (status === 0) return true;
+  // Exit 1 also means that there is no TPM to ask, which is normal except in a confidential VM.
+  if (String(stdout).includes("enabled=false") || spawnTool(program, ["is-cvm"]).status !== 0) return false;
+  throw new BootsealError(
+    "failed",
+    `${program} cannot tell whether this confidential VM takes protected secrets`,
+  );
 }
 
 function runTool(program: string, args: string[], reason: string, input = ""): Bytes {
