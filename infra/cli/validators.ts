@@ -29,7 +29,8 @@ const VALIDATORS: Validator[] = [
     takes: isPlainConfig,
     // It wants the header on the very first line, and refuses a document that has only comments.
     prepare: (text) =>
-      text.replace(/^(\s*)#cloud-config/i, "#cloud-config$1") + (/^\s*[^#\s]/m.test(text) ? "" : "\n{}\n"),
+      text.replace(/^([\s-]*)#cloud-config/i, "#cloud-config$1") +
+      (/^[ \t]*[^#\s-]/m.test(text) ? "" : "\n{}\n"),
     faults: /schema errors: (.+)/g,
   },
   {

@@ -1,10 +1,10 @@
 import { quoted } from "../errors.ts";
+import { IGNITION_KEYS, jsonTypeOf, SECTIONS, TYPES_OF_KEY } from "./ignition-keys.ts";
 import type { SourceFile } from "./source-file.ts";
 import { likelyMeant } from "./spelling.ts";
-import { isNull, member, readYaml, textOf, walk, type YamlNode } from "./yaml.ts";
+import { isNull, member, readYaml, textOf, walk, type YamlMap, type YamlNode } from "./yaml.ts";
 
 const SPECS = ["3.0.0", "3.1.0", "3.2.0", "3.3.0", "3.4.0", "3.5.0", "3.6.0"];
-const SECTIONS = ["ignition", "kernelArguments", "passwd", "storage", "systemd"];
 // Octal modes typed as JSON numbers. What was meant for 0644 is 420.
 const MODE_TYPED_AS_OCTAL = /^(?:[67][0-7][0-7]|400|440|444|500|550|555|1777|2755|2775|4755)$/;
 
@@ -43,11 +43,7 @@ function checkNode(file: SourceFile, node: YamlNode, keys: string[]): void {
     );
   }
   if (node.kind !== "map") return;
-  for (const { key } of keys.length === 0 ? node.members.values() : []) {
-    if (SECTIONS.includes(key.text)) continue;
-    const fix = `did you mean "${likelyMeant(key.text, SECTIONS) ?? SECTIONS.join('", "')}"?`;
-    file.error(key.offset, `unknown section ${quoted(key.text)}`, fix);
-  }
+  checkMembers(file, node, keys.length === 0 ? SECTIONS : IGNITION_KEYS);
   for (const source of membersNamed(node, "source").filter((it) => !isNull(it))) {
     const hashes = membersNamed(node, "verification").flatMap((it) => membersNamed(it, "hash"));
     if (/^ignition\.config\.(?:merge|replace)$/.test(path)) {
@@ -59,6 +55,22 @@ function checkNode(file: SourceFile, node: YamlNode, keys: string[]): void {
         "this remote source has no hash",
         "add verification.hash, or use a data: URL",
       );
+    }
+  }
+}
+
+// Ignition skips a key that it does not know, and fails the boot on a wrong type.
+function checkMembers(file: SourceFile, node: YamlMap, known: readonly string[]): void {
+  for (const { key, value } of node.members.values()) {
+    const types = known.includes(key.text) ? TYPES_OF_KEY.get(key.text)?.map(({ type }) => type) : undefined;
+    if (!types) {
+      const meant = likelyMeant(key.text.replaceAll("_", ""), known);
+      const fix = meant
+        ? `did you mean "${meant}"?`
+        : "remove it; Butane's own keys need butane to translate them";
+      file.error(key.offset, `unknown Ignition key ${quoted(key.text)}`, fix);
+    } else if (!isNull(value) && !types.includes(jsonTypeOf(value) ?? "")) {
+      file.error(value.offset, `${key.text} has the wrong type`, `write a JSON ${types.join(" or ")}`);
     }
   }
 }

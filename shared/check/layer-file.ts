@@ -17,7 +17,7 @@ export interface CheckedFile {
 const JINJA_HEADER = /^## ?template: ?jinja[ \t]*(?:\n|$)/i;
 const BOOTHOOK_HEADER = /^#cloud-boothook\s*/i;
 const KNOWN_STARTS =
-  "start it with #cloud-config, #!, #cloud-boothook or ## template: jinja, or name it *.ign";
+  "make its first line #cloud-config, #!, #cloud-boothook or ## template: jinja, or name it *.ign";
 const STEP_IN_TEMPLATE = new RegExp(`(?:^|%\\})[ \\t]{0,64}["']?(${STEP_KEYS.join("|")})["']? *:`, "gm");
 
 /** Knows a file as cloud-init does: by its first line that is not blank, in any letter case. */
@@ -83,7 +83,8 @@ function checkTemplate(name: string, source: SourceFile, body: string): CheckedF
 }
 
 function kindOf(text: string): Exclude<LayerFile["kind"], "ignition"> | undefined {
-  if (/^#cloud-config(?![\w-])/i.test(text)) return "cloud-config";
+  // YAML formatters put a document marker above the header.
+  if (/^(?:---\s+)?#cloud-config(?![\w-])/i.test(text)) return "cloud-config";
   if (BOOTHOOK_HEADER.test(text)) return "boothook";
   return text.startsWith("#!") ? "script" : undefined;
 }

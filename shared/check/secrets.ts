@@ -9,9 +9,9 @@ const FIX = "set private: true in layer.yaml, since anyone can read the image ro
 // A value that starts with $ or { is a variable, which gives nothing away.
 const PATTERNS: [what: string, pattern: RegExp][] = [
   ["a private key", /-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY|^[ \t]*PrivateKey *= *[\w+/]{43}=/m],
-  ["a password hash", /\$(?:[1567]|2[abxy]|g?y|argon2i?d?)\$[\w./=,$+]{1,80}[\w./]{16}/],
+  ["a password hash", /\$(?:[1567]|2[abxy]|g?y|argon2i?d?)\$(?:[\w./=,+]{1,40}\$){0,3}[\w./]{20}/],
   ["a password in a URL", /:\/\/[^\s/:@"']{1,128}:[^\s/@"'${][^\s/@"']{0,256}@/],
-  ["a password", /[\w-]:[^\s"'${][^\s"']{0,128}["']? *\| *(?:sudo )?chpasswd/],
+  ["a password", /chpasswd(?<=[\w-]:[^\s"'${][^\s"']{0,128}["']? *\| *(?:sudo )?chpasswd)/],
   ["a subscription token", /\b(?:pro|ua) attach +(?:--[\w-]{1,32} +){0,4}["']?\w{8}/],
   ["a subscription token", /(?:--activation-?key|--regcode|SUSEConnect +-r)[= ]["']?[\w-]/],
   ["a password", /subscription-manager .{0,200}--password[= ]["']?[^\s"'${]/],
@@ -52,8 +52,10 @@ export async function checkForSecrets(file: SourceFile, tree: YamlNode | undefin
 
   let lineEnd = -1;
   for (const [offset, what] of found.sort(([a], [b]) => a - b)) {
-    if (offset > lineEnd) file.error(offset, `this public layer holds ${what}`, FIX);
-    lineEnd = `${file.text}\n`.indexOf("\n", offset);
+    if (offset <= lineEnd) continue;
+    file.error(offset, `this public layer holds ${what}`, FIX);
+    lineEnd = file.text.indexOf("\n", offset);
+    if (lineEnd < 0) return;
   }
 }
 

@@ -24,7 +24,7 @@ export class SourceFile {
     try {
       const text = typeof content === "string" ? content.replace(/^\ufeff/, "") : toText(content);
       if (!text.isWellFormed() || text.includes("\0")) throw new TypeError("not text");
-      this.text = text.replaceAll("\r\n", "\n");
+      this.text = text.replaceAll(text.includes("\n") ? "\r\n" : "\r", "\n");
     } catch {
       this.error(
         0,

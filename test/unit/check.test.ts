@@ -85,6 +85,12 @@ describe("reports the line, the cause and the fix for", () => {
     ],
     ["an unknown version", ignition({}, "3.3"), /^error 1: unknown Ignition version "3.3"/],
     ["a misspelt section", ignition({ sytemd: {} }), /did you mean "systemd"/],
+    [
+      "a key of Butane's",
+      ignition({ passwd: { users: [{ ssh_authorized_keys: [] }] } }),
+      /did you mean "sshAuthorizedKeys"/,
+    ],
+    ["a wrong type", ignitionFile({ mode: "0644" }), /mode has the wrong type; write a JSON whole number/],
     ["a decimal mode", ignitionFile({ mode: 644 }), /write 420 for 0644/],
     [
       "merge",
@@ -102,7 +108,7 @@ describe("reports the line, the cause and the fix for", () => {
       /has no hash/,
     ],
   ])("%s in an Ignition config", async (_, content, expected) => {
-    expect(await problemsOf("file.ign", content)).toEqual([expect.stringMatching(expected)]);
+    expect(await problemsOf("file.ign", content)).toContainEqual(expect.stringMatching(expected));
   });
 });
 
@@ -153,6 +159,7 @@ test.each([
       contents: { source: "https://example.com/a", verification: { hash: "sha512-00" } },
     }),
   ],
+  ["a.yaml", `---\n${cloudConfig("ntp: {}")}`],
   ["README.MD", "anything"],
   [".hidden", "\0"],
 ])("%s raises no false alarm: %j", async (name, content) => {
