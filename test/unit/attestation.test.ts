@@ -1,8 +1,11 @@
 import { afterEach, describe, expect, test, vi } from "vitest";
+import { openSqliteStore } from "../../functions/node/sqlite-store.ts";
+import { openAttestedInstance } from "../../shared/attestation/instance.ts";
 import { parseIssuers } from "../../shared/attestation/issuer.ts";
 import { measurementFault, pinningFault } from "../../shared/attestation/measurement.ts";
 import { ruleFault } from "../../shared/attestation/rules.ts";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
+import { saveInstance } from "../../shared/store/instances.ts";
 import { createIssuer, EVIDENCE, IMAGE, OTHER_IMAGE, SHAPES } from "../support/attestation.ts";
 
 const NONCE = "n".repeat(43);
@@ -100,6 +103,16 @@ test("an issuer's own rules and pins add to its preset's", async () => {
   );
   await expect(verify("maa", { edit: top({ secureboot: false }) }, own)).rejects.toThrow("secureboot");
   await expect(verify("maa", { image: OTHER_IMAGE }, own)).rejects.toThrow("not pinned");
+});
+
+test("a record that relied on its issuer's pin is not served once that pin is gone", async () => {
+  const attestation = await verify("maa", {}, { measurement: { pcr4: IMAGE } });
+  const instance = { id: attestation.id, record: { delivery: "attested", attestation: { issuer: "maa" } } };
+  using store = openSqliteStore(":memory:");
+  await saveInstance(store, instance, undefined);
+  expect(await openAttestedInstance(store, attestation)).toEqual(instance);
+  const unpinned = { ...attestation, issuer: { ...attestation.issuer, measurement: {} } };
+  await expect(openAttestedInstance(store, unpinned)).rejects.toThrow("must pin the image");
 });
 
 test("a pin may be hex or base64, or a list; on TDX the firmware alone does not pin an image", async () => {
