@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { expectProblem, onEveryHost } from "./on-every-host.ts";
 
-const LIMIT = 64 * 1024;
+const LIMIT = 1024 * 1024;
 
 onEveryHost({}, (broker) => {
   const post = (body) =>
@@ -17,7 +17,7 @@ onEveryHost({}, (broker) => {
     ["chunked", (text) => new Blob([text]).stream()],
   ])("a body %s is read at its limit, and refused past it", async (_, encode) => {
     await expectProblem(await post(encode("{}".padEnd(LIMIT))), 400, "invalid-request", "credential");
-    await expectProblem(await post(encode("{}".padEnd(LIMIT + 1))), 413, "too-large", "64 KiB");
+    await expectProblem(await post(encode("{}".padEnd(LIMIT + 1))), 413, "too-large", "1 MiB");
   });
 
   test("bad JSON is a 400 that does not repeat it", async () => {

@@ -95,7 +95,7 @@ test("nesting far past the limit is an error, and no overflow", async () => {
 test.each([
   ["POST", "/v1/revisions", 40 * MiB],
   ["PUT", "/v1/instances/a", 12 * MiB],
-  ["POST", "/instance-data", 64 * 1024],
+  ["POST", "/instance-data", MiB],
 ])("an endless body to %s %s is read no further than its limit", async (method, path, limit) => {
   let sent = 0;
   const pull = (controller) => {
