@@ -110,7 +110,7 @@ async function settleManifest(open: string, draft: Draft): Promise<string> {
     (await checkLayer(LAYER_NAME, [["layer.yaml", manifest], ...draft.files])).problems.filter(isError);
   const [ifPublic, ifPrivate] = [await errorsWith(open), await errorsWith(open + PRIVATE)];
   for (const { file, line, message, fix } of ifPrivate) {
-    draft.note(`To correct before publishing: ${file}:${line}: ${message}; ${fix}.`);
+    draft.note(`To correct before publishing: ${file}:${line}: ${message} (${fix})`);
   }
   const messages = new Set(ifPrivate.map(({ message }) => message));
   const secrets = ifPublic.filter(({ message }) => !messages.has(message));

@@ -1,5 +1,5 @@
 import { toBytes } from "../bytes.ts";
-import type { Catalog, Image, Layer } from "../catalog/catalog.ts";
+import type { Catalog, Layer } from "../catalog/catalog.ts";
 import { formatBytes, limits } from "../limits.ts";
 import { ignitionConfigs } from "../render/ignition.ts";
 import { renderVendorData } from "../render/vendor-data.ts";
@@ -13,6 +13,7 @@ import {
   type NamedContent,
   sizeOfAll,
 } from "./layer.ts";
+import { warnOfLostLayers } from "./lost-layers.ts";
 import { isError, type Problem, problemWith, SourceFile } from "./source-file.ts";
 
 /** A catalog's files, by their paths within it, with forward slashes. */
@@ -32,7 +33,9 @@ export function isIgnored(path: string): boolean {
 export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult> {
   const files = [...allFiles].filter(([path]) => !isIgnored(path));
   if (sizeOfAll(files) > limits.catalogBytes) return { problems: [catalogTooLarge()] };
-  const { folders, images, problems } = sortOut(files);
+  const { folders, imageFile, problems } = sortOut(files);
+  const listed = imageFile ? readImages(imageFile) : [];
+  problems.push(...(imageFile?.problems.splice(0) ?? []));
   if (folders.size > limits.layers) {
     return { problems: [problemWith(".", `the catalog has more than ${limits.layers} layers`, "join some")] };
   }
@@ -53,7 +56,10 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
     const empty = problemWith(".", "the catalog has no layers", "add a folder that holds a layer.yaml");
     problems.push({ ...empty, severity: "warning" });
   }
-  return problems.some(isError) ? { problems } : { catalog: { images, layers }, problems };
+  if (problems.some(isError)) return { problems };
+  if (imageFile) warnOfLostLayers(imageFile, listed, layers);
+  const images = listed.map(({ image }) => image);
+  return { catalog: { images, layers }, problems: problems.concat(imageFile?.problems ?? []) };
 }
 
 export function catalogTooLarge(): Problem {
@@ -68,12 +74,12 @@ function renderedSize(layer: Layer): number {
 
 function sortOut(files: NamedContent[]): {
   folders: Map<string, NamedContent[]>;
-  images: Image[];
+  imageFile: SourceFile | undefined;
   problems: Problem[];
 } {
   const folders = new Map<string, NamedContent[]>();
   const problems: Problem[] = [];
-  let images: Image[] | undefined;
+  let imageFile: SourceFile | undefined;
   for (const [path, content] of files) {
     const [folder = "", ...rest] = path.split("/");
     if (!isPlainName(folder)) {
@@ -82,14 +88,12 @@ function sortOut(files: NamedContent[]): {
       const entries = folders.get(folder) ?? [];
       entries.push([rest.join("/"), content]);
       folders.set(folder, entries);
-    } else if (/^images\.ya?ml$/i.test(path) && !images) {
-      const source = new SourceFile(path, content);
-      images = readImages(source);
-      problems.push(...source.problems);
+    } else if (/^images\.ya?ml$/i.test(path) && !imageFile) {
+      imageFile = new SourceFile(path, content);
     } else {
       const fix = "move it into a layer's folder; only one images.yaml belongs at the top of a catalog";
       problems.push(problemWith(path, "this file is in no layer", fix));
     }
   }
-  return { folders, images: images ?? [], problems };
+  return { folders, imageFile, problems };
 }

@@ -6,9 +6,17 @@ import { eachText, Fields } from "./fields.ts";
 import type { SourceFile } from "./source-file.ts";
 import { isNull, readYaml } from "./yaml.ts";
 
-const KEYS = ["name", "os", "release", "arch", "variant", "ids"];
+const KEYS = ["name", "os", "release", "arch", "variant", "ids", "without"];
 
-export function readImages(file: SourceFile): Image[] {
+/** An image, with what only the check needs to know of it. */
+export interface ListedImage {
+  image: Image;
+  offset: number;
+  /** The layers that it is meant to lose. A final `*` stands for any ending. */
+  without: string[];
+}
+
+export function readImages(file: SourceFile): ListedImage[] {
   const root = readYaml(file);
   if (!root || isNull(root)) return [];
   if (root.kind !== "list") {
@@ -28,7 +36,7 @@ export function readImages(file: SourceFile): Image[] {
     for (const key of ["name", "os"].filter((it) => !fields.node(it) || fields.text(it) === undefined)) {
       file.error(node.offset, `this image has no ${key}`, `add ${key}`);
     }
-    return {
+    const image = {
       name: read("name", uniqueName) ?? "",
       os: read("os") ?? "",
       release: read("release"),
@@ -36,6 +44,8 @@ export function readImages(file: SourceFile): Image[] {
       variant: read("variant"),
       ids: eachText(file, fields.node("ids"), "give each id to one image", uniqueId).map(fold),
     };
+    const without = eachText(file, fields.node("without"), "list layers by name", (text) => text.trim());
+    return { image, offset: node.offset, without };
   });
 }
 

@@ -1,9 +1,7 @@
 import type { Command } from "commander";
 import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
-import { BootsealError, quoted } from "../../../shared/errors.ts";
-import { REVISION } from "../../../shared/store/revisions.ts";
 import { apiPath, callApi } from "../api-client.ts";
-import { findChannel, getChannel, printMove } from "../channel-client.ts";
+import { completeRevision, findChannel, getChannel, printMove } from "../channel-client.ts";
 import { channelOption, type JsonOption, jsonOption } from "../options.ts";
 import { printResult, shortRevision } from "../output.ts";
 
@@ -15,9 +13,12 @@ export function addChannelCommands(program: Command): void {
 
   add("promote", "point a channel at what another one serves")
     .option("--from <name>", "the other channel", "canary")
-    .action(async (options: ChannelOptions & { from: string }) => {
+    .option("--revision <revision>", "refuse unless the other channel still serves this; its start is enough")
+    .action(async (options: ChannelOptions & { from: string; revision?: string }) => {
       const before = await findChannel(options.channel);
-      await move(options, before, "promote", { from: options.from });
+      const { from, revision: tested } = options;
+      const revision = tested === undefined ? undefined : inHistory(tested, await getChannel(from));
+      await move(options, before, "promote", { from, revision });
     });
 
   add("rollback", "take a channel back to its previous revision")
@@ -25,7 +26,7 @@ export function addChannelCommands(program: Command): void {
     .action(async (options: ChannelOptions & { to?: string }) => {
       const before = await getChannel(options.channel);
       await move(options, before, "rollback", {
-        revision: options.to && completeRevision(options.to, before),
+        revision: options.to === undefined ? undefined : inHistory(options.to, before),
       });
     });
 
@@ -49,14 +50,10 @@ async function move(
   printMove(options, before, await callApi(apiPath`/v1/channels/${options.channel}/${action}`, call));
 }
 
-function completeRevision(start: string, { history }: ChannelReply): string {
-  if (REVISION.test(start)) return start;
-  const [only, other] = new Set(
-    history.map(({ revision }) => revision).filter((it) => it.startsWith(start.toLowerCase())),
-  );
-  if (only && !other) return only;
-  throw new BootsealError(
-    "failed",
-    `${only ? "more than one" : "no"} revision in the history starts with ${quoted(start)}`,
+function inHistory(start: string, { history }: ChannelReply): string {
+  return completeRevision(
+    start,
+    history.map(({ revision }) => revision),
+    "in the history",
   );
 }

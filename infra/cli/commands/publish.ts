@@ -1,11 +1,14 @@
 import type { Command } from "commander";
 import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
 import { toText } from "../../../shared/bytes.ts";
-import { BootsealError } from "../../../shared/errors.ts";
+import { BootsealError, hasCode } from "../../../shared/errors.ts";
 import { apiPath, callApi } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
 import { findChannel, printMove } from "../channel-client.ts";
+import { diffChannel, revisionOf } from "../channel-diff.ts";
+import { summaryText } from "../diff-text.ts";
 import { channelOption, type JsonOption, jsonOption } from "../options.ts";
+import { printResult, say } from "../output.ts";
 
 export function addPublish(program: Command): void {
   program
@@ -13,6 +16,7 @@ export function addPublish(program: Command): void {
     .description("check a catalog, store it on the broker, and point a channel at it")
     .argument("[dir]", "the catalog", "catalog")
     .addOption(channelOption())
+    .option("--dry-run", "show the summary, and store nothing")
     .option("--allow-empty", "publish a catalog that has no layers")
     .addOption(jsonOption())
     .action(publish);
@@ -20,7 +24,7 @@ export function addPublish(program: Command): void {
 
 async function publish(
   folder: string,
-  options: JsonOption & { channel: string; allowEmpty?: boolean },
+  options: JsonOption & { channel: string; allowEmpty?: boolean; dryRun?: boolean },
 ): Promise<void> {
   const { files, catalog } = await loadCatalog(folder);
   if (catalog.layers.length === 0 && !options.allowEmpty) {
@@ -30,6 +34,17 @@ async function publish(
     );
   }
   const before = await findChannel(options.channel);
+  const next = await revisionOf(catalog);
+  if (options.dryRun) {
+    const diff = await diffChannel(before, next, options);
+    return printResult(options, diff, () => [
+      ...summaryText(diff),
+      "This was a dry run: nothing was published.",
+    ]);
+  }
+  if (before?.revision !== next.revision) {
+    say(...(await diffChannel(before, next, options).then(summaryText, excuseDamage)));
+  }
   const texts = Object.fromEntries(Array.from(files, ([path, bytes]) => [path, toText(bytes)]));
   const { revision } = await callApi<{ revision: string }>("/v1/revisions", {
     method: "POST",
@@ -41,4 +56,10 @@ async function publish(
     before,
     await callApi<ChannelReply>(apiPath`/v1/channels/${options.channel}`, { method: "PUT", body }),
   );
+}
+
+/** Publishing is how an operator replaces a revision that the store has damaged, so that must not stop it. */
+function excuseDamage(error: unknown): string[] {
+  if (!hasCode(error, "store-damaged") && !hasCode(error, "unknown-revision")) throw error;
+  return [`There is no summary, since the channel's revision cannot be read: ${error.message}`];
 }

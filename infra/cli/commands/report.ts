@@ -1,3 +1,40 @@
 import type { Command } from "commander";
+import { withholdLayers } from "../../../shared/diff/diff.ts";
+import { writeAtomically } from "../../files.ts";
+import { reportPage } from "../../report/page.ts";
+import { loadCatalog } from "../catalog-folder.ts";
+import { findChannel } from "../channel-client.ts";
+import { type DiffOptions, diffChannel, privateOption, revisionOf } from "../channel-diff.ts";
+import { channelOption } from "../options.ts";
+import { say } from "../output.ts";
 
-export function addReport(_program: Command): void {}
+export function addReport(program: Command): void {
+  program
+    .command("report")
+    .description("write one HTML page: what each image gets, and what would change")
+    .argument("[dir]", "the catalog", "catalog")
+    .requiredOption("--out <file>", "the page")
+    .addOption(channelOption())
+    .option("--no-diff", "do not ask the broker, as when BOOTSEAL_URL is not set")
+    .addOption(privateOption())
+    .action(report);
+}
+
+async function report(folder: string, options: DiffOptions & { out: string; diff: boolean }): Promise<void> {
+  const catalog = await revisionOf((await loadCatalog(folder)).catalog);
+  const asksBroker = options.diff && Boolean(process.env.BOOTSEAL_URL?.trim());
+  const diff = asksBroker
+    ? await diffChannel(await findChannel(options.channel), catalog, options)
+    : undefined;
+  // As in the diff, a layer that is private on the channel is not shown just because the folder opens it.
+  const secret = [
+    ...catalog.layers.filter((layer) => layer.private),
+    ...(diff?.layers.filter((layer) => layer.private) ?? []),
+  ];
+  const layers = await withholdLayers(catalog.layers, options.private ? [] : secret);
+  const page = await reportPage({ ...catalog, layers }, diff, options.private === true);
+  await writeAtomically(options.out, page, options.private ? 0o600 : 0o644);
+  say(
+    `Wrote ${options.out}${options.diff && !diff ? ", without a diff, since BOOTSEAL_URL is not set" : ""}`,
+  );
+}

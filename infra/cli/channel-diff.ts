@@ -1,0 +1,47 @@
+import { Option } from "commander";
+import type { ChannelReply } from "../../functions/routes/api/channels.ts";
+import type { Catalog } from "../../shared/catalog/catalog.ts";
+import { type CatalogDiff, diffCatalogs } from "../../shared/diff/diff.ts";
+import { sealRevision } from "../../shared/store/revisions.ts";
+import { apiPath, callApi } from "./api-client.ts";
+
+export interface ChannelDiff extends CatalogDiff {
+  channel: string;
+  /** The revision that the channel serves, or null where there is no such channel. */
+  from: string | null;
+  to: string;
+}
+
+export interface Revision extends Catalog {
+  revision: string;
+}
+
+export interface DiffOptions {
+  channel: string;
+  private?: boolean;
+}
+
+export function privateOption(): Option {
+  return new Option("--private", "show private layers' content; a broker's needs the secrets scope");
+}
+
+export async function revisionOf(catalog: Catalog): Promise<Revision> {
+  return { ...catalog, revision: (await sealRevision(catalog)).digest };
+}
+
+export function getRevision(revision: string, options: DiffOptions): Promise<Revision> {
+  return callApi(apiPath`/v1/revisions/${revision}` + (options.private ? "?secrets=true" : ""));
+}
+
+/** What pointing the channel, now at `current`, at `next` would change. */
+export async function diffChannel(
+  current: ChannelReply | undefined,
+  next: Revision,
+  options: DiffOptions,
+): Promise<ChannelDiff> {
+  const from = current?.revision ?? null;
+  let served: Catalog = { images: [], layers: [] };
+  if (from) served = from === next.revision ? next : await getRevision(from, options);
+  const diff = await diffCatalogs(served, next, { showPrivate: options.private });
+  return { channel: options.channel, from, to: next.revision, ...diff, changed: from !== next.revision };
+}

@@ -1,0 +1,143 @@
+import type { CatalogDiff, ImageChange, LayerChange } from "../../shared/diff/diff.ts";
+import type { Group, Target } from "../../shared/diff/effects.ts";
+import type { Labels } from "../../shared/diff/label-sets.ts";
+import type { Hunk } from "../../shared/diff/lines.ts";
+import type { PartChange } from "../../shared/diff/parts.ts";
+import type { ChannelDiff } from "./channel-diff.ts";
+import { counted, shortRevision } from "./output.ts";
+
+/** A heading with changes under it. The terminal and the report each lay these out in their own way. */
+export interface Section {
+  headings: string[];
+  parts: { title: string; hunks: Hunk[] }[];
+}
+
+const MOST_NAMES = 12;
+const MOST_SUMMARY_LINES = 20;
+const AUDIENCES = {
+  all: "",
+  instances: " (registered instances only)",
+  "image-routes": " (image routes only)",
+};
+const EFFECTS = {
+  compared: "",
+  unlisted: "; no listed image gets it",
+  skipped: "; its labels were not tried",
+};
+
+export function diffText(diff: ChannelDiff): string[] {
+  const body = sectionsOf(diff).flatMap(({ headings, parts }) => [
+    "",
+    ...headings,
+    ...parts.flatMap(({ title, hunks }) => [`  ${title}`, ...hunks.flatMap(hunkText)]),
+  ]);
+  return [...overviewOf(diff), ...body];
+}
+
+/** What changed and who gets it, without the lines. */
+export function summaryText(diff: ChannelDiff): string[] {
+  const lists = [
+    diff.images.map(imageHeading),
+    diff.layers.map(layerHeading),
+    diff.groups.map((group) => `${groupHeadings(group).join("; ")}: ${listed(group.parts.map(partTitle))}`),
+  ];
+  const shortened = lists.flatMap((lines) => firstOf(lines, MOST_SUMMARY_LINES));
+  return [...overviewOf(diff), ...shortened.map((line) => `  ${line}`)];
+}
+
+export function overviewOf(diff: ChannelDiff): string[] {
+  const { channel, from, to, layers, listedImages } = diff;
+  if (!diff.changed) return [`No change: ${channel} already serves ${shortRevision(to)}.`];
+  const start = from ? `${channel} serves ${shortRevision(from)}` : `There is no channel ${channel} yet`;
+  const reach = `what ${affectedImages(diff).length} of ${counted(listedImages, "image")} get`;
+  const lines = [`${start}. Revision ${shortRevision(to)} changes ${counted(layers.length, "layer")}`];
+  lines[0] += listedImages > 0 ? `, and ${reach}.` : ".";
+  if (listedImages === 0) lines.push("No images.yaml lists any image, so only the layers are compared.");
+  if (from && layers.length + diff.images.length === 0) lines.push("Only the order of images.yaml differs.");
+  if (!diff.complete)
+    lines.push("There are too many label sets to try them all: more guests may be affected.");
+  return lines;
+}
+
+export function affectedImages({ groups }: CatalogDiff): string[] {
+  return [...new Set(groups.flatMap(({ targets }) => targets.flatMap(({ images }) => images)))];
+}
+
+export function sectionsOf({ images, layers, groups }: CatalogDiff): Section[] {
+  const section = (headings: string[], parts: PartChange[]): Section => ({
+    headings,
+    parts: parts.map((part) => ({ title: partTitle(part), hunks: part.hunks })),
+  });
+  // A file's lines are left to the groups, unless no group can have them.
+  const ownLines = ({ effect, files }: LayerChange): PartChange[] =>
+    effect === "compared" && groups.length > 0
+      ? files.map((file) => (file.kind === "layer" ? file : { ...file, hunks: [] }))
+      : files;
+  return [
+    ...images.map((it) => ({
+      headings: [imageHeading(it)],
+      parts: [{ title: "images.yaml", hunks: it.hunks }],
+    })),
+    ...layers.map((layer) => section([layerHeading(layer)], ownLines(layer))),
+    ...groups.map((group) => section(groupHeadings(group), group.parts)),
+  ];
+}
+
+export function labelText(labels: Labels): string {
+  return Object.entries(labels)
+    .map((pair) => pair.join("="))
+    .join(" ");
+}
+
+export function hunkHeading({ within }: Hunk): string {
+  return `@@ ${within.map((line) => line.replace(/^- |:(?: \|-?)?$/g, "")).join(" > ")}`.trim();
+}
+
+function hunkText(hunk: Hunk): string[] {
+  return [hunkHeading(hunk), ...hunk.lines].map((line) => `    ${visible(line)}`);
+}
+
+/** A change to a character that prints as nothing, or as a space, has to show too. */
+export function visible(line: string): string {
+  return line.replace(/[\p{Cc}\p{Cf}]/gu, (character) =>
+    character === "\t"
+      ? "⇥   "
+      : `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`,
+  );
+}
+
+function imageHeading({ name, status, layers }: ImageChange): string {
+  return `Image ${name} ${status}${layers ? `; it can get ${listed(layers) || "no layer"}` : ""}`;
+}
+
+function layerHeading({ name, status, effect }: LayerChange): string {
+  return `Layer ${name} ${status}${EFFECTS[effect]}`;
+}
+
+function groupHeadings({ targets, audience }: Group): string[] {
+  return firstOf(
+    targets.map((target) => `For ${targetText(target)}${AUDIENCES[audience]}`),
+    MOST_NAMES,
+  );
+}
+
+function targetText({ images, labelSets, except }: Target): string {
+  const anyOf = (sets: Labels[]): string =>
+    firstOf(
+      sets.map((it) => labelText(it) || "any labels"),
+      MOST_NAMES,
+    ).join(" or ");
+  return `${listed(images)} with ${anyOf(labelSets)}${except.length > 0 ? `, except ${anyOf(except)}` : ""}`;
+}
+
+function partTitle({ name, kind, status, withheld }: PartChange): string {
+  return `${name} ${status} (${kind}${withheld ? ", content withheld" : ""})`;
+}
+
+function listed(names: string[]): string {
+  return firstOf(names, MOST_NAMES).join(", ");
+}
+
+function firstOf(items: string[], most: number): string[] {
+  return items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
+}

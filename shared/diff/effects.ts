@@ -1,0 +1,96 @@
+import type { Image, Layer } from "../catalog/catalog.ts";
+import { indexReach } from "../catalog/reach.ts";
+import { type Audience, Comparison, type Finding, type Sides } from "./comparison.ts";
+import { type LabelRule, type LabelSet, labelSetsOf, rulesFor } from "./label-sets.ts";
+import { overlapWith } from "./overlap.ts";
+import { type PartChange, remembered } from "./parts.ts";
+
+/** Changes that the same guests get. */
+export interface Group {
+  audience: Audience;
+  targets: Target[];
+  parts: PartChange[];
+}
+
+export interface Target extends LabelRule {
+  images: string[];
+}
+
+export interface Effects {
+  groups: Group[];
+  /** False when there were too many label sets to try them all. */
+  complete: boolean;
+  /** Changed layers that some listed image can get. */
+  listed: Set<Layer>;
+  compared: Set<Layer>;
+}
+
+/** Images that can get the same layers as each other, on both sides. */
+interface Family {
+  names: string[];
+  image: Sides<Image>;
+  changed: Layer[];
+  unchanged: Layer[];
+}
+
+// A few seconds' worth, in the unit of Comparison.work.
+const MOST_WORK = 100_000_000;
+const WORK_FOR_A_TRY = 500;
+
+export function findEffects(layers: Sides<Layer[]>, images: Sides<Image>[]): Effects {
+  const comparison = new Comparison(layers);
+  const families = familiesOf(layers, images, comparison);
+  const listed = new Set<Layer>();
+  for (const { changed } of families) for (const layer of changed) listed.add(layer);
+  const overlaps = overlapWith(listed);
+  const targets = new Map<Finding, Map<string, Target>>();
+  let complete = true;
+
+  for (const [index, { names, image, changed, unchanged }] of families.entries()) {
+    const stopAt = comparison.work + (MOST_WORK - comparison.work) / (families.length - index);
+    const mayTry = (): boolean => {
+      comparison.work += WORK_FOR_A_TRY;
+      complete &&= comparison.work < stopAt;
+      return comparison.work < stopAt;
+    };
+    const found = new Map<LabelSet, Set<Finding>>();
+    for (const set of labelSetsOf(changed, unchanged.filter(overlaps), mayTry)) {
+      found.set(set, new Set(comparison.find(image, set.labels)));
+    }
+    for (const [finding, rule] of rulesFor(found)) {
+      const byLabels = remembered(targets, finding, () => new Map());
+      const target = remembered(byLabels, JSON.stringify(rule), () => ({ images: [], ...rule }));
+      for (const name of names) target.images.push(name);
+    }
+  }
+  return { groups: groupsOf(targets), complete, listed, compared: comparison.seen };
+}
+
+function familiesOf(layers: Sides<Layer[]>, images: Sides<Image>[], comparison: Comparison): Family[] {
+  const reach = { before: indexReach(layers.before), after: indexReach(layers.after) };
+  const families = new Map<string, Family>();
+  for (const image of images) {
+    const [before, after] = [reach.before(image.before), reach.after(image.after)];
+    const family = remembered(families, `${comparison.keyOf(before)} ${comparison.keyOf(after)}`, () => {
+      const [was, is] = [new Set(before), new Set(after)];
+      return {
+        names: [],
+        image,
+        changed: [...is.symmetricDifference(was)],
+        unchanged: [...is.intersection(was)],
+      };
+    });
+    family.names.push(image.after.name);
+  }
+  return [...families.values()].filter(({ changed }) => changed.length > 0);
+}
+
+function groupsOf(found: Map<Finding, Map<string, Target>>): Group[] {
+  const groups = new Map<string, Group>();
+  for (const [{ change, audience }, byLabels] of found) {
+    const targets = [...byLabels.values()];
+    const key = audience + JSON.stringify(targets);
+    remembered(groups, key, () => ({ audience, targets, parts: [] })).parts.push(change);
+  }
+  return [...groups.values()];
+}

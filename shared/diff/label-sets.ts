@@ -1,0 +1,96 @@
+import type { Condition, Layer } from "../catalog/catalog.ts";
+import { labelConditions } from "../catalog/reach.ts";
+import { LABEL_PREFIX, type Query } from "../selector/selector.ts";
+import { remembered } from "./parts.ts";
+
+/** As a person writes them: `{ region: "eu" }`. */
+export type Labels = Record<string, string>;
+
+export interface LabelSet {
+  labels: Query;
+  /** The sets that one more layer's labels turn into this one. */
+  narrower: Set<LabelSet>;
+}
+
+/** Guests that have one of `labelSets` and none of `except`, unless their set spells out that exception. */
+export interface LabelRule {
+  labelSets: Labels[];
+  except: Labels[];
+}
+
+/**
+ * The label sets under which one of `changed` applies: first each layer's own, then their unions with those
+ * of further layers. There can be too many to list, so it stops when `mayTry` says no.
+ */
+export function* labelSetsOf(changed: Layer[], others: Layer[], mayTry: () => boolean): Generator<LabelSet> {
+  const sets = new Map<string, LabelSet>();
+  function* add(labels: Query): Generator<LabelSet, LabelSet> {
+    const known = sets.size;
+    const set = remembered(sets, keyOf(labels), () => ({ labels, narrower: new Set<LabelSet>() }));
+    if (sets.size > known) yield set;
+    return set;
+  }
+
+  for (const labels of ownLabels(changed)) {
+    if (sets.size > 0 && !mayTry()) return;
+    yield* add(labels);
+  }
+  // Filed by their names, so that a thousand regions are not tried against each other.
+  const byNames = new Map<string, Map<string, Query>>();
+  for (const labels of ownLabels([...changed, ...others])) {
+    if (!mayTry()) return;
+    remembered(byNames, Object.keys(labels).join(), () => new Map()).set(keyOf(labels), labels);
+  }
+  // The loop also visits the sets that it adds.
+  for (const set of sets.values()) {
+    for (const [names, choices] of byNames) {
+      if (names.split(",").every((name) => !name || name in set.labels)) continue;
+      for (const labels of choices.values()) {
+        if (!mayTry()) return;
+        const agrees = Object.entries(labels).every(([name, value]) => (set.labels[name] ?? value) === value);
+        if (agrees) (yield* add({ ...set.labels, ...labels })).narrower.add(set);
+      }
+    }
+  }
+}
+
+/** Every choice among the values that each layer accepts. */
+export function* ownLabels(layers: Layer[]): Generator<Query> {
+  for (const layer of layers) yield* choices(labelConditions(layer));
+}
+
+/** For each result, the shortest rule: it names only the sets at which that result starts or stops. */
+export function rulesFor<Result>(results: Map<LabelSet, Set<Result>>): Map<Result, LabelRule> {
+  const rules = new Map<Result, LabelRule>();
+  const ruleFor = (result: Result): LabelRule =>
+    remembered(rules, result, () => ({ labelSets: [], except: [] }));
+  const stopped = new Map<LabelSet, Set<Result>>();
+  const size = ([{ labels }]: [LabelSet, unknown]): number => Object.keys(labels).length;
+  for (const [set, own] of [...results].sort((a, b) => size(a) - size(b))) {
+    const inherited = (from: typeof results): Set<Result> =>
+      new Set([...set.narrower].flatMap((it) => [...(from.get(it) ?? [])]));
+    const [held, ended] = [inherited(results), inherited(stopped)];
+    for (const result of own.difference(held.difference(ended)))
+      ruleFor(result).labelSets.push(plainLabels(set.labels));
+    for (const result of held.difference(ended).difference(own))
+      ruleFor(result).except.push(plainLabels(set.labels));
+    stopped.set(set, held.union(ended).difference(own));
+  }
+  return rules;
+}
+
+export function plainLabels(labels: Query): Labels {
+  const names = Object.keys(labels).sort();
+  return Object.fromEntries(names.map((name) => [name.slice(LABEL_PREFIX.length), labels[name] as string]));
+}
+
+function* choices([first, ...rest]: Condition[]): Generator<Query> {
+  if (!first) return yield {};
+  for (const value of first.anyOf) {
+    for (const others of choices(rest)) yield { [first.field]: value, ...others };
+  }
+}
+
+function keyOf(labels: Query): string {
+  return Object.entries(labels).sort().join("\n");
+}

@@ -1,0 +1,161 @@
+import { execFileSync } from "node:child_process";
+import { cp, readFile, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+import { afterAll, expect, test } from "vitest";
+import { startBroker } from "../support/broker.ts";
+import { folderOf } from "../support/catalog.ts";
+import { writeFiles } from "../support/files.ts";
+import { layer } from "../support/layer.ts";
+import { bootseal, ROOT } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+const browser = await chromium.launch({
+  executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+  // The page is a file, so the browser has no name to look up.
+  args: ["--host-resolver-rules=MAP * ~NOTFOUND"],
+});
+afterAll(() => browser.close());
+
+async function openReport(folder, { cli = bootseal, args = [], ...pageOptions } = {}) {
+  const out = join(await scratchFolder("report"), "report.html");
+  const { code, stderr } = await cli(["report", folder, "--out", out, ...args]);
+  expect(code, stderr).toBe(0);
+  const page = await browser.newPage({ viewport: { width: 1080, height: 900 }, ...pageOptions });
+  const events = [];
+  page.on("request", (request) => request.isNavigationRequest() || events.push(request.url()));
+  page.on("console", (message) => events.push(message.text()));
+  await page.goto(pathToFileURL(out).href);
+  const section = (name) => page.locator("section", { has: page.getByRole("heading", { name }) });
+  return { page, section, events, out, stderr, source: await readFile(out, "utf8") };
+}
+
+const CATALOG = {
+  "images.yaml": "[{name: d12, os: debian}, {name: u24, os: ubuntu}, {name: bsd, os: freebsd}]",
+  ...layer("10-zone", "match: {os: [debian, ubuntu]}", "timezone: UTC"),
+  ...layer("20-eu", "match: {os: debian, labels: {region: eu}}", "timezone: CET"),
+  ...layer("30-login", "private: true\nmatch: {os: ubuntu}", "password: hunter2"),
+  ...layer("40-typo", "match: {os: ubunut}", "locale: C"),
+};
+
+test("with no broker, it shows the matrix, the gaps and each image's documents", async () => {
+  const { page, section, events, stderr } = await openReport(await folderOf(CATALOG));
+  expect(stderr).toContain("without a diff");
+  expect(await section("Changes").count()).toBe(0);
+  const marks = await page
+    .locator("tbody tr")
+    .evaluateAll((rows) =>
+      rows.map((row) =>
+        [...row.cells].map(
+          (cell) => cell.querySelector("code")?.textContent ?? cell.firstChild?.ariaLabel ?? "",
+        ),
+      ),
+    );
+  expect(marks).toEqual([
+    ["10-zone", "Always", "Always", ""],
+    ["20-eu", "With labels", "", ""],
+    ["30-login", "", "Registered instances only", ""],
+  ]);
+  expect(await section("match no image").getByRole("listitem").allInnerTexts()).toEqual([
+    "40-typo os=ubunut",
+  ]);
+  expect(await section("get nothing").getByRole("listitem").allInnerTexts()).toEqual([
+    "bsd no layer matches it",
+  ]);
+
+  const documents = () => section("Rendered documents").innerText();
+  expect(await documents()).not.toContain("timezone");
+  await page.getByRole("link", { name: "d12" }).press("Enter");
+  await expect.poll(documents).toContain("timezone: UTC");
+  await page.getByText("What differs with region=eu").press("Enter");
+  await expect.poll(documents).toContain("timezone: CET");
+  expect(events).toEqual([]);
+});
+
+test("private content is in the file only when asked for, and then for its owner alone", async () => {
+  await using broker = await startBroker();
+  await broker.publish(CATALOG);
+  const folder = await folderOf(CATALOG);
+  const opened = await folderOf({ ...CATALOG, ...layer("30-login", "", "final_message: hunter2") });
+  expect((await openReport(folder)).source).not.toContain("hunter2");
+  expect((await openReport(opened, { cli: broker.cli })).source).not.toContain("hunter2");
+  const { source, out } = await openReport(folder, { cli: broker.cli, args: ["--private"] });
+  expect(source).toContain("password: hunter2");
+  expect((await stat(out)).mode & 0o777).toBe(0o600);
+});
+
+test("catalog text stays text, wherever it appears", async () => {
+  const markup = `"'><img src=x><script>&amp;`;
+  const text = JSON.stringify(markup);
+  await using broker = await startBroker();
+  const folder = await folderOf({
+    "images.yaml": `[{name: ${text}, os: debian}]`,
+    ...layer(markup, `description: ${text}\nmatch: {labels: {a: ${text}}}`, `final_message: ${text}`),
+    ...layer(`2${markup}`, `match: {os: other, labels: {a: ${text}}}`, "{}"),
+    [`${markup}/${markup}`]: `#!/bin/sh\n</pre>${markup}\n`,
+  });
+  const { page, section, events } = await openReport(folder, { cli: broker.cli });
+  expect(await page.locator("img, script").count()).toBe(0);
+  for (const name of [
+    "Images and layers",
+    "Changes",
+    "match no image",
+    "get nothing",
+    "Rendered documents",
+  ]) {
+    expect(await section(name).textContent()).toContain(markup);
+  }
+  expect(events).toEqual([]);
+});
+
+test.each(["light", "dark"])(
+  "in %s colours, it fits a phone and all text has a contrast of 4.5",
+  async (colorScheme) => {
+    await using broker = await startBroker();
+    await broker.publish({ ...CATALOG, ...layer("10-zone", "", `timezone: ${"long".repeat(60)}`) });
+    const viewport = { width: 360, height: 700 };
+    const { page } = await openReport(await folderOf(CATALOG), { cli: broker.cli, colorScheme, viewport });
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+    const pairs = await page.locator("body *").evaluateAll((elements) =>
+      elements.map((element) => {
+        let under = element;
+        while (getComputedStyle(under).backgroundColor === "rgba(0, 0, 0, 0)") under = under.parentElement;
+        return [getComputedStyle(element).color, getComputedStyle(under).backgroundColor];
+      }),
+    );
+    expect(Math.min(...pairs.map(contrast))).toBeGreaterThanOrEqual(4.5);
+  },
+);
+
+// SCREENSHOT=docs/report.png keeps the picture.
+test("a change to the starter catalog shows as removed and added lines", async () => {
+  await using broker = await startBroker();
+  const folder = await scratchFolder("starter");
+  await cp(join(ROOT, "infra/catalog"), folder, { recursive: true });
+  const motd = (line) =>
+    layer(
+      "50-motd",
+      "description: Say where to get help\nmatch: {os: [debian, ubuntu]}",
+      `write_files:\n- path: /etc/motd\n  content: |\n    Example Cloud\n    ${line}`,
+    );
+  await writeFiles(folder, motd("Help: example.com/support"));
+  await broker.cli(["publish", folder]);
+  await writeFiles(folder, motd("Help: help.example.com"));
+  const { page } = await openReport(folder, { cli: broker.cli });
+  expect(await page.getByRole("deletion").innerText()).toMatch(/^- +Help: example.com\/support$/);
+  expect(await page.getByRole("insertion").innerText()).toMatch(/^\+ +Help: help.example.com$/);
+  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
+});
+
+/** WCAG's ratio, for two colours as the browser computes them. */
+function contrast(colours) {
+  const luminances = colours.map((colour) => {
+    const [red, green, blue] = colour
+      .match(/\d+/g)
+      .map((byte) => byte / 255)
+      .map((it) => (it <= 0.04045 ? it / 12.92 : ((it + 0.055) / 1.055) ** 2.4));
+    return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
+  });
+  return Math.max(...luminances) / Math.min(...luminances);
+}

@@ -1,0 +1,85 @@
+import { expect, test } from "vitest";
+import { startBroker } from "../support/broker.ts";
+import { folderOf } from "../support/catalog.ts";
+import { layer } from "../support/layer.ts";
+
+const catalog = (zone, password = "hunter1") => ({
+  "images.yaml": "[{name: d12, os: debian, release: 12}, {name: u24, os: ubuntu, release: 24.04}]",
+  ...layer("10-zone", "", `timezone: ${zone}`),
+  ...layer("20-eu", "match: {labels: {region: eu}}", "timezone: CET"),
+  ...layer("30-login", "private: true\nmatch: {os: debian}", `password: ${password}`),
+});
+
+test("a change is seen, tried on canary, promoted and rolled back", async () => {
+  await using broker = await startBroker();
+  const served = () => broker.text("/vendor-data?os=debian");
+  const first = await broker.publish(catalog("UTC"));
+  const folder = await folderOf(catalog("GMT"));
+
+  const diff = await broker.cli(["diff", folder]);
+  expect(diff.code).toBe(0);
+  expect(diff.stdout).toContain("changes 1 layer, and what 2 of 2 images get");
+  expect(diff.stdout).toContain(
+    "For d12, u24 with any labels, except region=eu\n  settings changed (cloud-config)\n    @@\n    -timezone: UTC\n    +timezone: GMT\n",
+  );
+
+  const dry = await broker.cli(["publish", folder, "--dry-run"]);
+  expect(dry.stdout).toContain("Layer 10-zone changed");
+  expect((await broker.api("GET", "/v1/revisions")).body.revisions).toEqual([first]);
+
+  const published = await broker.cli(["publish", folder, "--channel", "canary", "--json"]);
+  const { revision } = JSON.parse(published.stdout);
+  expect(published.stderr).toContain("There is no channel canary yet");
+  for (const subject of [["--from", "canary"], [revision], [revision.slice(0, 12)]]) {
+    expect((await broker.cli(["diff", ...subject])).stdout).toBe(diff.stdout);
+  }
+  expect(await served()).toContain("UTC");
+
+  expect((await broker.cli(["promote", "--revision", first])).stderr).toContain("canary has moved on");
+  expect((await broker.cli(["promote", "--revision", ""])).code).toBe(2);
+  await broker.cli(["promote", "--revision", revision.slice(0, 12)]);
+  expect(await served()).toContain("GMT");
+  expect(await broker.cli(["diff", folder, "--exit-code"])).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/^No change/),
+  });
+
+  await broker.cli(["rollback"]);
+  expect(await served()).toContain("UTC");
+  expect((await broker.cli(["diff", folder, "--exit-code"])).code).toBe(1);
+  const { history } = JSON.parse((await broker.cli(["history", "--json"])).stdout);
+  expect(history.map(({ action }) => action)).toEqual(["rollback", "promote", "publish"]);
+});
+
+test("private content prints only with --private, which needs the secrets scope", async () => {
+  await using broker = await startBroker();
+  await broker.publish(catalog("UTC"));
+  const folder = await folderOf(catalog("UTC", "hunter2"));
+  for (const args of [["diff"], ["diff", "--json"], ["publish", "--dry-run", "--json"]]) {
+    const { stdout, stderr } = await broker.cli([...args, folder]);
+    expect(stdout).toContain("30-login");
+    expect(stdout + stderr).not.toContain("hunter");
+  }
+  const shown = await broker.cli(["diff", folder, "--private"]);
+  expect(shown.stdout).toContain("For d12 with any labels (registered instances only)");
+  expect(shown.stdout).toContain("+password: hunter2");
+  const env = { BOOTSEAL_TOKEN: broker.keys.tokens.read };
+  expect((await broker.cli(["diff", folder, "--private"], { env })).stderr).toContain("secrets scope");
+});
+
+test("a change to an invisible character shows, and cannot steer the terminal", async () => {
+  await using broker = await startBroker();
+  const script = (line) => ({ "10-a/layer.yaml": "", "10-a/a.sh": `#!/bin/sh\n${line}\n` });
+  await broker.publish(script("echo a"));
+  const { stdout } = await broker.cli(["diff", await folderOf(script("echo\u001b[2K\u202ea"))]);
+  expect(stdout).toContain("No images.yaml lists any image");
+  expect(stdout).toContain("+echo<U+001B>[2K<U+202E>a");
+});
+
+test("a revision that is unknown or named twice is refused", async () => {
+  await using broker = await startBroker();
+  expect((await broker.cli(["diff", "abcdef"])).stderr).toContain(
+    'no revision on the broker starts with "abcdef"',
+  );
+  expect((await broker.cli(["diff", "abcdef", "--from", "canary"])).code).toBe(2);
+});
