@@ -2,7 +2,7 @@ import { sha256Hex } from "./bytes.ts";
 import { BootsealError } from "./errors.ts";
 import { randomSecret } from "./signing/claims.ts";
 
-export const SCOPES = ["read", "publish", "instances", "secrets"] as const;
+export const SCOPES = ["read", "publish", "instances", "secrets", "nova"] as const;
 export type Scope = (typeof SCOPES)[number];
 
 export interface ApiToken {
@@ -33,6 +33,10 @@ export function parseApiTokens(entries: string[]): ApiTokens {
 export async function createApiToken({ name, scopes }: ApiToken): Promise<{ token: string; entry: string }> {
   const token = `bootseal_${randomSecret()}`;
   return { token, entry: `${name}:${scopes.join("+")}:${await sha256Hex(token)}` };
+}
+
+export function bearerToken(authorization: string | undefined): string | undefined {
+  return /^Bearer +(\S+) *$/i.exec(authorization ?? "")?.[1];
 }
 
 /** Finds the token that was shown, which must have one of `accepted`. */

@@ -15,11 +15,12 @@ interface Kind {
   render(layers: Layer[], revision: string): string | Promise<string>;
 }
 
+const showsInVendorData: Kind["shows"] = ({ files }) => files.some(({ kind }) => kind !== "ignition");
+
 const KINDS = {
-  "vendor-data": {
-    shows: ({ files }) => files.some(({ kind }) => kind !== "ignition"),
-    render: renderVendorData,
-  },
+  "vendor-data": { shows: showsInVendorData, render: renderVendorData },
+  /** Nova nests the reply under the target's name, where cloud-init takes a string but not an object. */
+  nova: { shows: showsInVendorData, render: (layers) => JSON.stringify(renderVendorData(layers)) },
   ignition: {
     shows: ({ files }) => files.some(({ kind }) => kind === "ignition"),
     render: (layers) => renderIgnition(ignitionConfigs(layers)),
@@ -38,26 +39,39 @@ const KINDS = {
 } satisfies Record<string, Kind>;
 
 export type PublicDocument = (
-  kind: keyof typeof KINDS,
+  kind: Exclude<keyof typeof KINDS, "nova">,
   revision: LoadedRevision,
   selector: Selector,
 ) => Promise<Bytes>;
 
-/** Renders a revision's public documents once for each set of layers. */
-export function cacheDocuments(): PublicDocument {
+/** Has private layers in it. */
+export type NovaDocument = (revision: LoadedRevision, selector: Selector) => Promise<Bytes>;
+
+/** Renders a revision's documents once for each set of layers. */
+export function cacheDocuments(): { publicDocument: PublicDocument; novaDocument: NovaDocument } {
   const cache = new LRUCache<string, Bytes>({
     maxSize: CACHED_BYTES,
     sizeCalculation: (body, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
   });
-  return async (kind, revision, selector) => {
+
+  // A key names every layer in its document, so a caller without a private layer cannot reach one that has it.
+  async function document(kind: keyof typeof KINDS, revision: string, allowed: Layer[]): Promise<Bytes> {
     const { shows, render }: Kind = KINDS[kind];
-    const layers = revision.select(selector).filter((layer) => !layer.private && shows(layer));
-    const key = `${kind}/${revision.id}/${layers.map(({ name }) => name).join("/")}`;
+    const layers = allowed.filter(shows);
+    const key = `${kind}/${revision}/${layers.map(({ name }) => name).join("/")}`;
     let body = cache.get(key);
     if (!body) {
-      body = toBytes(await render(layers, revision.id));
+      body = toBytes(await render(layers, revision));
       cache.set(key, body);
     }
     return body;
+  }
+
+  return {
+    publicDocument(kind, { id, select }, selector) {
+      const open = select(selector).filter((layer) => !layer.private);
+      return document(kind, id, open);
+    },
+    novaDocument: ({ id, select }, selector) => document("nova", id, select(selector)),
   };
 }

@@ -1,15 +1,19 @@
 import { Hono } from "hono";
 import { BootsealError } from "../../shared/errors.ts";
 import type { RouteContext, RouteEnv, Services } from "../broker/context.ts";
+import { cacheDocuments } from "../broker/documents.ts";
 import { addImageRoutes } from "./images.ts";
 import { addInstanceDataRoute } from "./instance-data.ts";
+import { addNovaRoute } from "./nova.ts";
 import { problemReply } from "./reply.ts";
 import { addSeedRoutes } from "./seed.ts";
 import { addStatusRoutes } from "./status.ts";
 
 export function createApp(services: Services): Hono<RouteEnv> {
   const app = withProblems(new Hono<RouteEnv>());
-  addImageRoutes(app, services);
+  const { publicDocument, novaDocument } = cacheDocuments();
+  addImageRoutes(app, services, publicDocument);
+  addNovaRoute(app, services, novaDocument);
   addSeedRoutes(app, services);
   addInstanceDataRoute(app, services);
   addStatusRoutes(app, services);

@@ -4,7 +4,7 @@ import { type Bytes, toBytes } from "../../shared/bytes.ts";
 import type { Query } from "../../shared/selector/selector.ts";
 import { IMAGE_TYPE } from "../../shared/signing/claims.ts";
 import type { LogLine, RouteEnv, Services } from "../broker/context.ts";
-import { cacheDocuments } from "../broker/documents.ts";
+import type { PublicDocument } from "../broker/documents.ts";
 import type { LoadedRevision } from "../broker/revisions.ts";
 import { type ImageQuery, parseImageQuery, searchOf } from "./image-query.ts";
 import { IGNITION, JOSE, reply, TEXT } from "./reply.ts";
@@ -30,8 +30,7 @@ interface ImageRoute {
   render(revision: LoadedRevision, query: ImageQuery): Promise<Bytes | string>;
 }
 
-export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
-  const document = cacheDocuments();
+export function addImageRoutes(app: Hono<RouteEnv>, services: Services, document: PublicDocument): void {
   const replies = new LRUCache<string, CachedReply>({
     maxSize: CACHED_BYTES,
     sizeCalculation: ({ body }, key) => body.length + 4 * key.length + ENTRY_OVERHEAD_BYTES,

@@ -1,0 +1,73 @@
+import type { Hono } from "hono";
+import { auth as basicCredentials } from "hono/utils/basic-auth";
+import * as z from "zod/mini";
+import { authorize, bearerToken } from "../../shared/api-tokens.ts";
+import { BootsealError, quoted } from "../../shared/errors.ts";
+import { INSTANCE_ID } from "../../shared/instances/instance.ts";
+import { limits } from "../../shared/limits.ts";
+import { fold } from "../../shared/selector/aliases.ts";
+import { LABEL_PREFIX, parseSelector, toQuery } from "../../shared/selector/selector.ts";
+import type { RouteEnv, Services } from "../broker/context.ts";
+import type { NovaDocument } from "../broker/documents.ts";
+import { readJson } from "./body.ts";
+import { searchOf } from "./image-query.ts";
+import { reply } from "./reply.ts";
+
+const PATH = "/openstack/vendor-data";
+
+// Only what Nova itself chose. Parsing drops the rest: the tenant's user-data, metadata and hostname.
+const novaRequest = z.object({
+  "image-id": z.nullable(z.string()),
+  "instance-id": z.optional(z.string().check(z.regex(INSTANCE_ID))),
+});
+
+/** A target for Nova's DynamicJSON vendordata. */
+export function addNovaRoute(
+  app: Hono<RouteEnv>,
+  { settings, channels }: Services,
+  document: NovaDocument,
+): void {
+  app.post(PATH, async ({ req, env: { log } }) => {
+    log.route = PATH;
+    // First, so that a stranger's body is never read.
+    log.caller = (await authorize(settings.apiTokens, tokenOf(req.raw), ["nova"])).name;
+    const parameters = parametersOf(req.url);
+    const body = await readJson(req.raw, limits.guestBodyBytes, novaRequest);
+    log.instance = body["instance-id"];
+
+    const revision = await channels.resolve(parseSelector(parameters).channel);
+    log.revision = revision.id;
+    const imageId = body["image-id"] ?? "";
+    const image = revision.images.get(fold(imageId));
+    if (!image) {
+      log.outcome = "unknown-image";
+      log.cause = imageId
+        ? `no image in images.yaml has the id ${quoted(imageId)}`
+        : "Nova sent no image id, as for a server that boots from a volume";
+    }
+    const query = [...Object.entries(toQuery(image ?? {})), ...parameters];
+    log.selector = Object.fromEntries(query);
+    return reply(await document(revision, parseSelector(query, settings.defaultLabels)), "application/json");
+  });
+}
+
+/** Public layers alone would pass for success, and servers would boot without the private ones, unnoticed. */
+function tokenOf(request: Request): string {
+  const token =
+    basicCredentials(request)?.password ?? bearerToken(request.headers.get("authorization") ?? "");
+  if (token) return token;
+  throw new BootsealError(
+    "unauthenticated",
+    "send an API token with the nova scope as the password of auth_type = http_basic in [vendordata_dynamic_auth]",
+  );
+}
+
+function parametersOf(url: string): [string, string][] {
+  const parameters = [...new URLSearchParams(searchOf(url))];
+  const other = parameters.find(([name]) => name !== "channel" && !name.startsWith(LABEL_PREFIX));
+  if (!other) return parameters;
+  throw new BootsealError(
+    "invalid-selector",
+    `this route takes channel and label.NAME, not ${quoted(other[0])}; images.yaml gives the rest`,
+  );
+}
