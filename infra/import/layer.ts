@@ -22,6 +22,7 @@ const REASONS: [type: RegExp, reason: string][] = [
   [/-per-boot$/, `${NEVER_RAN}; to run it on every boot, add it as a #cloud-boothook`],
   [/-per-(?:instance|once)$/, `${NEVER_RAN}; to run it once, add it as a script`],
   [/^text\/x-shellscript$/, "it does not start with #!, so cloud-init could not run it"],
+  [/^text\/plain$/, "its first line is not #cloud-config, #! or another that cloud-init knows"],
   [/^text\/jinja2$/, "it is not ## template: jinja followed by #cloud-config, #! or #cloud-boothook"],
 ];
 

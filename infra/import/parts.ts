@@ -46,6 +46,7 @@ export async function splitVendorData(file: Bytes): Promise<Part[]> {
   const leaves: MimePart[] = MIME_HEADERS.test(start.slice(0, 4096))
     ? await readMime(bytes.slice(preamble))
     : [{ type: "text/plain", bytes, encoded: true }];
+  if (leaves.length === 0) throw invalid("it is MIME with no parts; check its boundary and line ends");
   const parts: Unnamed[][] = [];
   for (const leaf of leaves) {
     // cloud-init makes a new part of what it unpacks, and carries only the name over.

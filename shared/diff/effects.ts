@@ -1,5 +1,5 @@
 import type { Image, Layer } from "../catalog/catalog.ts";
-import { indexReach } from "../catalog/reach.ts";
+import { indexReach, labelConditions } from "../catalog/reach.ts";
 import { type Audience, Comparison, type Finding, type Sides } from "./comparison.ts";
 import { type LabelRule, type LabelSet, labelSetsOf, rulesFor } from "./label-sets.ts";
 import { overlapWith } from "./overlap.ts";
@@ -67,22 +67,31 @@ export function findEffects(layers: Sides<Layer[]>, images: Sides<Image>[]): Eff
 }
 
 function familiesOf(layers: Sides<Layer[]>, images: Sides<Image>[], comparison: Comparison): Family[] {
-  const reach = { before: indexReach(layers.before), after: indexReach(layers.after) };
+  // Layers that match on labels alone reach every image, so they are sorted out once.
+  const isCommon = (layer: Layer): boolean => labelConditions(layer).length === layer.match.length;
+  const common = sortOut(layers.before.filter(isCommon), layers.after.filter(isCommon));
+  const index = (side: Layer[]): ((image: Image) => Layer[]) =>
+    indexReach(side.filter((it) => !isCommon(it)));
+  const reach = { before: index(layers.before), after: index(layers.after) };
   const families = new Map<string, Family>();
   for (const image of images) {
     const [before, after] = [reach.before(image.before), reach.after(image.after)];
     const family = remembered(families, `${comparison.keyOf(before)} ${comparison.keyOf(after)}`, () => {
-      const [was, is] = [new Set(before), new Set(after)];
-      return {
-        names: [],
-        image,
-        changed: [...is.symmetricDifference(was)],
-        unchanged: [...is.intersection(was)],
-      };
+      const own = sortOut(before, after);
+      const [changed, unchanged] = [
+        own.changed.concat(common.changed),
+        own.unchanged.concat(common.unchanged),
+      ];
+      return { names: [], image, changed, unchanged };
     });
     family.names.push(image.after.name);
   }
   return [...families.values()].filter(({ changed }) => changed.length > 0);
+}
+
+function sortOut(before: Layer[], after: Layer[]): Pick<Family, "changed" | "unchanged"> {
+  const [was, is] = [new Set(before), new Set(after)];
+  return { changed: [...is.symmetricDifference(was)], unchanged: [...is.intersection(was)] };
 }
 
 function groupsOf(found: Map<Finding, Map<string, Target>>): Group[] {

@@ -1,3 +1,4 @@
+import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { folderOf } from "../support/catalog.ts";
@@ -82,4 +83,15 @@ test("a revision that is unknown or named twice is refused", async () => {
     'no revision on the broker starts with "abcdef"',
   );
   expect((await broker.cli(["diff", "abcdef", "--from", "canary"])).code).toBe(2);
+});
+
+test("publish replaces a revision that the store has damaged, where diff fails", async () => {
+  await using broker = await startBroker();
+  const revision = await broker.publish(catalog("UTC"));
+  using database = new DatabaseSync(broker.database);
+  database.prepare("UPDATE objects SET body = x'00' WHERE key = ?").run(`revisions/${revision}`);
+  const folder = await folderOf(catalog("GMT"));
+  expect((await broker.cli(["diff", folder])).code).toBe(1);
+  expect((await broker.cli(["publish", folder])).stderr).toContain("There is no summary");
+  expect(await broker.text("/vendor-data?os=debian")).toContain("GMT");
 });

@@ -125,6 +125,8 @@ test("YAML that the check refuses stays in the layer, so that it cannot be publi
 
 test.each([
   ["nothing", "", "no cloud-config, script"],
+  ["an unknown first line", "---\ntimezone: UTC", "its first line is not"],
+  ["the wrong boundary", multipart([part("text/plain", "x")]).replace("outer", "other"), "no parts"],
   ["only an include", "#include\nhttps://example.com/a", "download each document"],
   ["a cut gzip", gzipSync(script("x")).subarray(0, 20), "damaged"],
   ["too much", gzipSync(Buffer.alloc(17 << 20)), "limit of 16 MiB"],
