@@ -1,3 +1,75 @@
-import type { Command } from "commander";
+import { stat } from "node:fs/promises";
+import { type Command, Option } from "commander";
+import type { InstanceView } from "../../../functions/routes/api/instance-view.ts";
+import { BootsealError } from "../../../shared/errors.ts";
+import type { Seed } from "../../../shared/instances/instance.ts";
+import { formatBytes } from "../../../shared/limits.ts";
+import { writeAtomically } from "../../files.ts";
+import { buildIso } from "../../seed-disk/iso.ts";
+import { LAYOUTS, NETWORK_DROP_IN } from "../../seed-disk/layouts.ts";
+import { apiPath, requestApi } from "../api-client.ts";
+import { type JsonOption, jsonOption } from "../options.ts";
+import { printResult, say } from "../output.ts";
 
-export function addSeedDisk(_program: Command): void {}
+interface SeedDiskOptions extends JsonOption {
+  format: keyof typeof LAYOUTS;
+  out: string;
+  exposeAttested?: boolean;
+}
+
+export function addSeedDisk(program: Command): void {
+  program
+    .command("seed-disk <id>")
+    .description("write an instance's seed as a disk image, for a guest that cannot reach the broker")
+    .addOption(
+      new Option("--format <name>", "a cidata or a config-2 disk")
+        .choices(Object.keys(LAYOUTS))
+        .default("nocloud"),
+    )
+    .requiredOption("--out <file>", "the image, which holds the instance's secrets in clear")
+    .option("--expose-attested", "write an attested instance too, though any host can read the disk")
+    .addOption(jsonOption())
+    .action(writeSeedDisk);
+}
+
+async function writeSeedDisk(id: string, options: SeedDiskOptions): Promise<void> {
+  const { format, out } = options;
+  // The image is renamed into place, which would replace a device instead of writing to it.
+  if (out === "-" || (await stat(out).catch(() => undefined))?.isFile() === false)
+    throw new BootsealError("usage", `--out must name a regular file, and ${out} is not one`);
+
+  const [instance, seed] = await readInstance(id);
+  if (instance.delivery === "attested" && !options.exposeAttested) {
+    throw new BootsealError(
+      "failed",
+      `${id} is attested, to keep its secrets from the host, and a disk would show them; --expose-attested writes it anyway`,
+    );
+  }
+  const layout = LAYOUTS[format](instance, seed);
+  const image = await buildIso(layout);
+  await writeAtomically(out, image);
+
+  say(
+    `Wrote ${out}, a ${layout.label} disk of ${formatBytes(image.length)} with the secrets of ${id} in clear.`,
+  );
+  if (instance.delivery !== "seed-url")
+    say("The disk is for stock cloud-init. It is not signed, and a verifying image does not read it.");
+  if (format === "config-drive" && seed["network-config"])
+    say(`The guest gets the network-config as ${NETWORK_DROP_IN}, which only cloud-init reads.`);
+  const result = { id, format, label: layout.label, out, size: image.length, revision: seed.revision };
+  printResult(options, result, () => []);
+}
+
+async function readInstance(id: string): Promise<[InstanceView, Seed]> {
+  const path = apiPath`/v1/instances/${id}`;
+  const [record, seed] = await Promise.all([requestApi(`${path}?secrets=true`), requestApi(`${path}/seed`)]);
+  // One version's user-data must not share a disk with another's keys.
+  if (versionOf(record) !== versionOf(seed))
+    throw new BootsealError("conflict", `${id} changed while it was being read; try again`);
+  return [(await record.json()) as InstanceView, (await seed.json()) as Seed];
+}
+
+/** A proxy weakens the ETag of whichever reply it compresses. */
+function versionOf(response: Response): string | undefined {
+  return response.headers.get("etag")?.replace(/^W\//, "");
+}

@@ -1,0 +1,33 @@
+import { execFile } from "node:child_process";
+import { mkdtempDisposable, readFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { BootsealError, messageOf } from "../../shared/errors.ts";
+import { writeAtomically } from "../files.ts";
+
+export interface DiskLayout {
+  /** The volume label, by which cloud-init finds the disk. */
+  label: string;
+  files: Record<string, string | Uint8Array>;
+}
+
+/** The files are owner-only on their way here, and root's alone wherever the image is mounted. */
+export async function buildIso({ label, files }: DiskLayout): Promise<Uint8Array> {
+  await using scratch = await mkdtempDisposable(join(tmpdir(), "bootseal-seed-"));
+  for (const [path, content] of Object.entries(files))
+    await writeAtomically(join(scratch.path, "files", path), content);
+  // xorriso would keep the mode of a file that is there, but give a new one the umask's.
+  await writeAtomically(join(scratch.path, "image"), "");
+  const options = ["-quiet", "-J", "-R", "-uid", "0", "-gid", "0", "-V", label, "-o", "image", "files"];
+  try {
+    await promisify(execFile)("xorriso", ["-no_rc", "-as", "mkisofs", ...options], { cwd: scratch.path });
+  } catch (error) {
+    const missing = (error as NodeJS.ErrnoException).code === "ENOENT";
+    throw new BootsealError(
+      "failed",
+      missing ? "xorriso is not on the PATH; install the xorriso package" : messageOf(error),
+    );
+  }
+  return await readFile(join(scratch.path, "image"));
+}

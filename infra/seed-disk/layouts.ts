@@ -1,0 +1,68 @@
+import type { InstanceView } from "../../functions/routes/api/instance-view.ts";
+import { checkCloudConfig } from "../../shared/check/cloud-config.ts";
+import { SourceFile } from "../../shared/check/source-file.ts";
+import { member, readYaml } from "../../shared/check/yaml.ts";
+import { BootsealError, quoted } from "../../shared/errors.ts";
+import type { Seed } from "../../shared/instances/instance.ts";
+import { toYaml } from "../../shared/render/value.ts";
+import type { DiskLayout } from "./iso.ts";
+
+export const NETWORK_DROP_IN = "/etc/cloud/cloud.cfg.d/50-bootseal-network.cfg";
+const NETWORK_CONTENT = "/content/0000";
+// cloud-init acts on these in meta_data.json, though NoCloud gives them no such meaning.
+const OPENSTACK_KEYS = ["uuid", "hostname", "files", "meta", "random_seed"];
+
+/** Where each format keeps the parts of a seed. `instance` must be a view with its secrets. */
+export const LAYOUTS = {
+  nocloud: (instance, seed) => ({
+    label: "cidata",
+    files: {
+      "meta-data": seed["meta-data"],
+      // cloud-init passes over a disk that lacks this file, even if it would be empty.
+      "user-data": userDataOf(instance),
+      "vendor-data": seed["vendor-data"],
+      ...(seed["network-config"] && { "network-config": seed["network-config"] }),
+    },
+  }),
+  "config-drive": (instance, seed) => ({
+    label: "config-2",
+    files: {
+      "openstack/latest/meta_data.json": JSON.stringify(openStackMetaData(instance)),
+      "openstack/latest/user_data": userDataOf(instance),
+      "openstack/latest/vendor_data.json": JSON.stringify({ "cloud-init": seed["vendor-data"] }),
+      [`openstack${NETWORK_CONTENT}`]: networkDropIn(seed["network-config"]),
+    },
+  }),
+} satisfies Record<string, (instance: InstanceView, seed: Seed) => DiskLayout>;
+
+function userDataOf({ userData }: InstanceView): Uint8Array {
+  return Buffer.from(userData?.content ?? "", "base64");
+}
+
+function openStackMetaData({ id, hostname, sshKeys, metaData = {} }: InstanceView): object {
+  const taken = OPENSTACK_KEYS.find((key) => Object.hasOwn(metaData, key));
+  if (taken) {
+    throw new BootsealError(
+      "failed",
+      `the meta-data key ${quoted(taken)} means something else on a config drive; rename it, or use --format nocloud`,
+    );
+  }
+  return {
+    ...metaData,
+    uuid: id,
+    hostname,
+    public_keys: { ...[...new Set(sshKeys)] },
+    files: [{ path: NETWORK_DROP_IN, content_path: NETWORK_CONTENT }],
+  };
+}
+
+/**
+ * A config drive has no place for a network-config, and its own network_data.json can say only part of one.
+ * But cloud-init writes a drive's `files`, and reads its settings again, before it sets up the network.
+ * An empty drop-in clears the one that a clone has from its original.
+ */
+function networkDropIn(networkConfig: string): string {
+  const file = new SourceFile("network-config", networkConfig);
+  const root = networkConfig && readYaml(file);
+  return root ? toYaml({ network: checkCloudConfig(file, member(root, "network") ?? root) }) : "{}\n";
+}
