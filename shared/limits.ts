@@ -21,6 +21,10 @@ export const limits = {
   instanceBodyBytes: 12 * MiB,
   /** Trustee copies a TDX guest's whole firmware event log into its token. */
   guestBodyBytes: MiB,
+  /** Nova's default quotas allow a tenant 835 KiB of user-data and metadata, once escaped. */
+  novaBodyBytes: MiB,
+  /** One file of Kubernetes objects. */
+  manifestBytes: 32 * MiB,
   jwksBytes: MiB,
   /** An IMDS reply or an ovf-env.xml. Azure allows 64 KiB of tenant data in each. */
   azureDocumentBytes: MiB,

@@ -27,7 +27,7 @@ export interface LogLine {
   /** The name of the API token. */
   caller: string | undefined;
   status: number;
-  /** `ok`, or an error's code. */
+  /** `ok`, an error's code, or `unknown-image` for a reply to Nova that has no OS's layers. */
   outcome: string;
   cause: string | undefined;
   ms: number;

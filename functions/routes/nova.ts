@@ -32,7 +32,7 @@ export function addNovaRoute(
     // First, so that a stranger's body is never read.
     log.caller = (await authorize(settings.apiTokens, tokenOf(req.raw), ["nova"])).name;
     const parameters = parametersOf(req.url);
-    const body = await readJson(req.raw, limits.guestBodyBytes, novaRequest);
+    const body = await readJson(req.raw, limits.novaBodyBytes, novaRequest);
     log.instance = body["instance-id"];
 
     const revision = await channels.resolve(parseSelector(parameters).channel);

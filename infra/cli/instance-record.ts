@@ -66,7 +66,7 @@ export async function recordFromOptions(
     admin: name ? overlay(imported.admin, { name, passwordHash, passwordLogin }) : undefined,
     networkConfig: options.networkConfig && (await readText(options.networkConfig)),
     platform: overlay(imported.platform, options.platform && (await readPlatformFiles(options.platform))),
-    userData: options.userData && (await readUserData(options.userData)),
+    userData: options.userData && encodeUserData(options.userData, await readBytes(options.userData)),
   }) as InstanceRecord;
 }
 
@@ -117,11 +117,15 @@ async function readPlatformFiles(paths: string[]): Promise<Record<string, string
   return Object.fromEntries(files);
 }
 
-async function readUserData(path: string): Promise<string> {
-  const bytes = await readBytes(path);
+export function encodeUserData(origin: string, bytes: Uint8Array): string {
   if (bytes.length <= limits.userDataBytes) return Buffer.from(bytes).toString("base64");
   throw new BootsealError(
     "too-large",
-    `${path} passes the limit of ${formatBytes(limits.userDataBytes)} for user-data`,
+    `${origin} passes the limit of ${formatBytes(limits.userDataBytes)} for user-data`,
   );
+}
+
+/** Before 23.2, plain ds=nocloud fetches a URL and then applies nothing. */
+export function smbiosSerial(seedUrl: string): string {
+  return `ds=nocloud-net;s=${seedUrl}`;
 }

@@ -5,7 +5,18 @@ import { formatBytes } from "../../../shared/limits.ts";
 import { parseSelector, requireOs, toQuery } from "../../../shared/selector/selector.ts";
 import { apiPath, callApi, listAll } from "../api-client.ts";
 import { type AzureOptions, importAzure, withAzureOptions } from "../azure-import.ts";
-import { type RecordOptions, recordFromOptions, withRecordOptions } from "../instance-record.ts";
+import {
+  type RecordOptions,
+  recordFromOptions,
+  smbiosSerial,
+  withRecordOptions,
+} from "../instance-record.ts";
+import {
+  importKubeVirt,
+  type KubeVirtOptions,
+  printKubeVirtChange,
+  withKubeVirtOption,
+} from "../kubevirt-import.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { counted, printResult, say, shortRevision } from "../output.ts";
 
@@ -14,7 +25,8 @@ export function addInstanceCommands(program: Command): void {
   const add = (usage: string, description: string): Command =>
     instance.command(usage).description(description).addOption(jsonOption());
 
-  withAzureOptions(withRecordOptions(add("put <id>", "create an instance, or replace its whole record")))
+  const putCommand = withRecordOptions(add("put <id>", "create an instance, or replace its whole record"));
+  withKubeVirtOption(withAzureOptions(putCommand))
     .addOption(
       new Option("--delivery <kind>", "how the guest gets its data")
         .choices(DELIVERIES)
@@ -47,8 +59,12 @@ export function addInstanceCommands(program: Command): void {
   });
 }
 
-async function put(id: string, options: RecordOptions & AzureOptions & JsonOption): Promise<void> {
-  const record = await recordFromOptions(options, await importAzure(options));
+async function put(
+  id: string,
+  options: RecordOptions & AzureOptions & KubeVirtOptions & JsonOption,
+): Promise<void> {
+  const kubeVirt = await importKubeVirt(id, options);
+  const record = await recordFromOptions(options, kubeVirt?.record ?? (await importAzure(options)));
   // A wrong selector is a wrong call, and needs no broker to say so.
   requireOs(parseSelector(Object.entries(toQuery(record.selector))));
   const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}`, {
@@ -58,14 +74,14 @@ async function put(id: string, options: RecordOptions & AzureOptions & JsonOptio
   say(
     `Saved ${id}, with ${counted(view.layers.length, "layer")} of revision ${shortRevision(view.revision)}.`,
   );
-  printResult(options, view, () => whatToPaste(view));
+  if (kubeVirt) printKubeVirtChange(kubeVirt.machine, view, options);
+  else printResult(options, view, () => whatToPaste(view));
 }
 
 function whatToPaste({ token, seedUrl }: InstanceView): string[] {
   if (!seedUrl) return token ? [`token: ${token}`] : [];
   return [
-    // Before 23.2, plain ds=nocloud fetches a URL and then applies nothing.
-    `cloud-init SMBIOS serial: ds=nocloud-net;s=${seedUrl}`,
+    `cloud-init SMBIOS serial: ${smbiosSerial(seedUrl)}`,
     `Ignition kernel argument: ignition.config.url=${seedUrl}ignition`,
   ];
 }

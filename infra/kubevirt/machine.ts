@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { parseData } from "../../shared/parse.ts";
+import { base64Bytes, type Manifest, textBytes } from "./manifests.ts";
+
+const secretRef = z.object({ name: z.string() }).nullish();
+
+// Strict, since a misspelt field would lose the tenant's data without a word.
+const cloudInitSource = z.strictObject({
+  secretRef,
+  userData: textBytes.nullish(),
+  userDataBase64: base64Bytes.nullish(),
+  networkDataSecretRef: secretRef,
+  networkData: textBytes.nullish(),
+  networkDataBase64: base64Bytes.nullish(),
+});
+
+const volume = z.object({
+  name: z.string(),
+  cloudInitNoCloud: cloudInitSource.nullish(),
+  cloudInitConfigDrive: cloudInitSource.nullish(),
+});
+
+const credential = z.object({
+  source: z.object({ secret: z.object({ secretName: z.string() }) }),
+  propagationMethod: z.partialRecord(z.enum(["noCloud", "configDrive", "qemuGuestAgent"]), z.object({})),
+});
+const accessCredential = z.strictObject({
+  sshPublicKey: credential.nullish(),
+  userPassword: credential.nullish(),
+});
+
+const smbiosTable = z.object({ serial: z.string().nullish() }).nullish();
+
+const instanceSpec = z.object({
+  architecture: z.string().nullish(),
+  hostname: z.string().nullish(),
+  accessCredentials: z.array(accessCredential).nullish(),
+  volumes: z.array(volume).nullish(),
+  domain: z.object({
+    firmware: smbiosTable,
+    chassis: smbiosTable,
+    devices: z.object({ disks: z.array(z.object({ name: z.string() })).nullish() }).nullish(),
+  }),
+});
+
+const instance = z.object({ spec: instanceSpec });
+const virtualMachine = z.object({ spec: z.object({ template: instance }) });
+
+export type CloudInitSource = z.output<typeof cloudInitSource>;
+type AccessCredential = z.output<typeof accessCredential>;
+
+/** The part of KubeVirt's v1 API that bears on first boot. */
+export interface Machine extends Manifest {
+  spec: z.output<typeof instanceSpec>;
+  /** A JSON pointer to `spec` in the manifest. */
+  specPath: string;
+}
+
+export function parseMachine(manifest: Manifest): Machine {
+  const { kind, body, origin } = manifest;
+  if (kind === "VirtualMachineInstance")
+    return { ...manifest, spec: parseData(instance, body, "invalid-file", origin).spec, specPath: "/spec" };
+  const { spec } = parseData(virtualMachine, body, "invalid-file", origin).spec.template;
+  return { ...manifest, spec, specPath: "/spec/template/spec" };
+}
+
+export function cloudInitOf({
+  cloudInitNoCloud,
+  cloudInitConfigDrive,
+}: z.output<typeof volume>): CloudInitSource | undefined {
+  return cloudInitNoCloud ?? cloudInitConfigDrive ?? undefined;
+}
+
+/** The Secret whose keys KubeVirt would put on the cloud-init disk. */
+export function keySecretOf({ sshPublicKey }: AccessCredential): string | undefined {
+  const { noCloud, configDrive } = sshPublicKey?.propagationMethod ?? {};
+  return (noCloud ?? configDrive) && sshPublicKey?.source.secret.secretName;
+}
+
+export function agentSecretOf({ sshPublicKey, userPassword }: AccessCredential): string | undefined {
+  const { propagationMethod, source } = sshPublicKey ?? userPassword ?? {};
+  return propagationMethod?.qemuGuestAgent && source?.secret.secretName;
+}

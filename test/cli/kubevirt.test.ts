@@ -1,0 +1,187 @@
+import { randomBytes } from "node:crypto";
+import { load } from "js-yaml";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { applyPatch } from "../../infra/import/json-patch.ts";
+import { toValueMap, toYaml } from "../../shared/render/value.ts";
+import { startBroker } from "../support/broker.ts";
+import { folderOf, marked } from "../support/catalog.ts";
+import { base64, instanceOf, keysFrom, listOf, secret, virtualMachine, yamlOf } from "../support/kubevirt.ts";
+import { ed25519Key } from "../support/ssh-keys.ts";
+
+const USER_DATA = "#cloud-config\r\npassword: hunter2 é😀\n\n";
+const NETWORK = "version: 2\nethernets: { eth0: { dhcp4: true } }\n";
+const noCloud = (source = { userData: USER_DATA }, fields = {}) =>
+  virtualMachine({ cloudInitNoCloud: source }, fields);
+const patched = (manifest, patch) => load(toYaml(applyPatch(toValueMap(manifest), patch)));
+
+let broker;
+beforeAll(async () => {
+  broker = await startBroker();
+  await broker.publish(marked("platform"));
+});
+afterAll(() => broker.stop());
+
+async function put(contents, { id = crypto.randomUUID(), flags = [], delivery = "seed-url" } = {}) {
+  const files = Object.fromEntries([contents].flat().map((it, index) => [`${index}.yaml`, it]));
+  const result = await broker.cli(
+    [
+      "instance",
+      "put",
+      id,
+      "--delivery",
+      delivery,
+      "--os",
+      "debian",
+      "--kubevirt",
+      ...Object.keys(files),
+      ...flags,
+    ],
+    { cwd: await folderOf({ ...files, network: NETWORK }) },
+  );
+  const { status, body } = await broker.api("GET", `/v1/instances/${id}?secrets=true`);
+  return { ...result, record: status === 200 ? body : undefined };
+}
+
+const FORMS = {
+  inline: { userData: USER_DATA, networkData: NETWORK },
+  base64: { userDataBase64: base64(USER_DATA).replace(/.{16}/g, "$&\n"), networkDataBase64: base64(NETWORK) },
+  "a Secret": { secretRef: { name: "lower" }, networkDataSecretRef: { name: "lower" } },
+  "a Secret's stringData": { secretRef: { name: "camel" }, networkDataSecretRef: { name: "camel" } },
+};
+const SECRETS = [
+  secret("lower", { userData: "not this", userdata: USER_DATA, networkdata: NETWORK }),
+  secret("lower", { userdata: "another namespace's" }, "other"),
+  { ...secret("camel", { userData: "not this" }), stringData: { userData: USER_DATA, networkData: NETWORK } },
+];
+
+test.each(
+  ["cloudInitNoCloud", "cloudInitConfigDrive"].flatMap((kind) =>
+    Object.keys(FORMS).map((form) => [kind, form]),
+  ),
+)("%s gives user-data and network data from %s", async (kind, form) => {
+  const { record, stderr } = await put([
+    yamlOf(virtualMachine({ [kind]: FORMS[form] })),
+    yamlOf(listOf(...SECRETS)),
+  ]);
+  expect(record).toMatchObject({
+    hostname: "web",
+    networkConfig: NETWORK,
+    userData: { content: base64(USER_DATA) },
+  });
+  expect(stderr).toMatch(/by DHCP .* seed-disk/);
+});
+
+test("the patch sets the serial and takes out the cloud-init disk, leaving the guest agent's credentials", async () => {
+  const keys = [ed25519Key("a"), ed25519Key("b"), ed25519Key("c")];
+  const userData = randomBytes(99);
+  const agent = [
+    keysFrom("agent-keys", "qemuGuestAgent", { users: ["ops"] }),
+    { userPassword: keysFrom("passwords", "qemuGuestAgent").sshPublicKey },
+  ];
+  const fields = { architecture: "arm64", hostname: "shop-1" };
+  const vm = noCloud(
+    { secretRef: { name: "init" } },
+    {
+      ...fields,
+      accessCredentials: [keysFrom("team"), ...agent, keysFrom("boss")],
+      domain: { firmware: { uuid: "u", serial: "old" } },
+    },
+  );
+  const secrets = [
+    secret("team", { z: keys[1], empty: "", a: `# laptop\r\n${keys[0]}\r\n` }),
+    secret("boss", { key: `${keys[2]}\n${keys[0]}\n` }),
+    secret("init", { userdata: userData }),
+  ];
+  const text = `\ufeff---\n${yamlOf(listOf(vm, instanceOf(vm)), { kind: "Service" }, ...secrets)}---\n`;
+  const { stdout, stderr, record } = await put(text.replaceAll("\n", "\r\n"));
+  expect(record).toMatchObject({
+    hostname: "shop-1",
+    sshKeys: keys,
+    selector: { os: "debian", arch: "arm64" },
+  });
+  expect(stderr).toMatch(/Left alone: qemuGuestAgent .* agent-keys, passwords\./);
+  expect(stderr).toContain("replaces the VM's firmware serial");
+  expect(stderr).toContain("kubectl patch vm web -n shop");
+  expect(stderr).not.toContain("DHCP");
+
+  const result = patched(vm, stdout);
+  const firmware = { uuid: "u", serial: expect.stringMatching(/^ds=nocloud-net;s=http/) };
+  expect(result).toEqual(
+    virtualMachine(undefined, { ...fields, accessCredentials: agent, domain: { firmware } }),
+  );
+  const seedUrl = result.spec.template.spec.domain.firmware.serial.split(";s=")[1];
+  expect(Buffer.from(await (await fetch(`${seedUrl}user-data`)).arrayBuffer())).toEqual(userData);
+
+  vm.spec.template.spec.volumes.shift();
+  expect(() => patched(vm, stdout)).toThrow();
+});
+
+test("an instance in JSON gets its token in the chassis serial, and --json has the patch", async () => {
+  const vmi = instanceOf(
+    virtualMachine(
+      { cloudInitConfigDrive: { networkData: '{"links": "unreadable"}' } },
+      { name: "web.example.com", accessCredentials: [keysFrom("team", "configDrive")] },
+    ),
+  );
+  const key = ed25519Key();
+  const { stdout, stderr, record } = await put(JSON.stringify(listOf(vmi, secret("team", { key }))), {
+    delivery: "token",
+    flags: ["--json", "--network-config", "network"],
+  });
+  expect(record).toMatchObject({ hostname: "web", sshKeys: [key], networkConfig: NETWORK });
+  const { token, kubevirt } = JSON.parse(stdout);
+  expect(patched(vmi, JSON.stringify(kubevirt.patch)).spec).toMatchObject({
+    accessCredentials: [],
+    domain: { chassis: { serial: token } },
+  });
+  expect(stderr).toMatch(/chassis_serial.*cannot change/s);
+});
+
+test("the id chooses among several VMs; an update prints no patch, and a patched VM cannot empty its record", async () => {
+  const vm = noCloud(undefined, { name: "db" });
+  const first = await put(yamlOf(noCloud(), vm), { id: "db" });
+  expect(first.record.hostname).toBe("db");
+  const update = await put(yamlOf(noCloud({ userData: "new" })), { id: "db" });
+  expect(update).toMatchObject({ code: 0, stdout: "", stderr: expect.stringContaining("keeps its token") });
+  const again = await put(yamlOf(patched(vm, first.stdout)), { id: "db" });
+  expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining("would empty") });
+  expect(again.record.userData.content).toBe(base64("new"));
+  expect((await put(yamlOf(virtualMachine()))).stdout).toContain("ds=nocloud-net");
+});
+
+const fromSecret = noCloud({ secretRef: { name: "init" } });
+const withKeys = noCloud(undefined, { accessCredentials: [keysFrom("team")] });
+const init = secret("init", { userdata: USER_DATA });
+
+test.each([
+  [
+    "missing Secrets",
+    yamlOf(noCloud(FORMS["a Secret"], { accessCredentials: [keysFrom("team")] })),
+    '"team", "lower"',
+  ],
+  ["another namespace's Secret", yamlOf(fromSecret, secret("init", {}, "other")), '"init" of namespace shop'],
+  ["a repeated Secret", yamlOf(fromSecret, init, init), "could both be meant"],
+  [
+    "a Secret without the key",
+    yamlOf(fromSecret, secret("init", { "user-data": "x" })),
+    "no key userdata or userData",
+  ],
+  [
+    "bad base64",
+    yamlOf(fromSecret, { ...init, data: { userdata: "hunter2!" } }),
+    "data.userdata: must be base64",
+  ],
+  ["a bad key", yamlOf(withKeys, secret("team", { me: "\nhunter2" })), "Secret team/me:2"],
+  ["a misspelt field", yamlOf(noCloud({ userdata: USER_DATA })), 'unknown field "userdata"'],
+  ["two forms", yamlOf(noCloud({ userData: "a", userDataBase64: "YQ==" })), "only one of userData"],
+  ["too much user-data", yamlOf(noCloud({ userData: "x".repeat(2 ** 20 + 1) })), "1 MiB"],
+  ["bad network data", yamlOf(noCloud({ networkData: "hunter2: 1" })), "not a network-config"],
+  ["two VMs", yamlOf(noCloud(), noCloud(undefined, { namespace: "other" })), "shop/web, other/web"],
+  ["no VM", yamlOf(init), "no VirtualMachine"],
+  ["bad YAML", "kind: Secret\nstringData: hunter2: x\n", "0.yaml:2: invalid YAML"],
+])("%s: refused by name, with nothing saved and no secret shown", async (_, text, message) => {
+  const { code, stdout, stderr, record } = await put(text);
+  expect({ code, stdout, record }).toEqual({ code: 1, stdout: "", record: undefined });
+  expect(stderr).toContain(message);
+  expect(stderr).not.toContain("hunter2");
+});

@@ -1,0 +1,33 @@
+import { dump } from "js-yaml";
+
+export const base64 = (content) => Buffer.from(content).toString("base64");
+export const yamlOf = (...objects) => objects.map((it) => dump(it, { noRefs: true })).join("---\n");
+export const listOf = (...items) => ({ apiVersion: "v1", kind: "List", items });
+
+export function secret(name, values, namespace = "shop") {
+  const data = Object.fromEntries(Object.entries(values).map(([key, value]) => [key, base64(value)]));
+  return { apiVersion: "v1", kind: "Secret", metadata: { name, namespace }, data };
+}
+
+export const keysFrom = (secretName, method = "noCloud", settings = {}) => ({
+  sshPublicKey: { source: { secret: { secretName } }, propagationMethod: { [method]: settings } },
+});
+
+/** A VirtualMachine whose cloud-init volume, if it has one, lies between two others. */
+export function virtualMachine(cloudInit, { name = "web", namespace = "shop", domain = {}, ...fields } = {}) {
+  const volumes = [
+    { name: "root", containerDisk: { image: "registry.example.com/debian:12" } },
+    ...(cloudInit ? [{ name: "init", ...cloudInit }] : []),
+    { name: "data", emptyDisk: { capacity: "1Gi" } },
+  ];
+  const disks = volumes.map((it) => ({ name: it.name, disk: { bus: "virtio" } })).reverse();
+  const spec = { domain: { devices: { disks }, ...domain }, volumes, ...fields };
+  return {
+    apiVersion: "kubevirt.io/v1",
+    kind: "VirtualMachine",
+    metadata: { name, namespace },
+    spec: { runStrategy: "Halted", template: { spec } },
+  };
+}
+
+export const instanceOf = (vm) => ({ ...vm, kind: "VirtualMachineInstance", spec: vm.spec.template.spec });
