@@ -1,6 +1,7 @@
 import { setTimeout } from "node:timers/promises";
+import * as z from "zod/mini";
 import { version } from "../../package.json";
-import { BootsealError, type ErrorCode, type Fault, messageOf } from "../../shared/errors.ts";
+import { BootsealError, type ErrorCode, messageOf } from "../../shared/errors.ts";
 
 export interface ApiCall {
   method?: "GET" | "PUT" | "POST" | "DELETE";
@@ -16,6 +17,12 @@ const ATTEMPTS = 3;
 // A platform in front of the broker may throttle, or drop a connection.
 const PASSING_STATUSES = [429, 502, 503, 504];
 const DROPPED = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
+
+const problemSchema = z.object({
+  code: z.string(),
+  detail: z.string(),
+  errors: z.optional(z.array(z.object({ field: z.string(), message: z.string() }))),
+});
 
 export function brokerUrl(): string {
   const url = URL.parse(process.env.BOOTSEAL_URL?.trim() ?? "");
@@ -84,15 +91,22 @@ export function apiPath(strings: TemplateStringsArray, ...names: string[]): stri
   return String.raw({ raw: strings }, ...names.map(encodeURIComponent));
 }
 
+/** The error that a problem document came from, if the text is one. */
+export function problemIn(text: string): BootsealError | undefined {
+  try {
+    const { code, detail, errors = [] } = problemSchema.parse(JSON.parse(text));
+    return new BootsealError(code as ErrorCode, detail, { faults: errors });
+  } catch {
+    return undefined;
+  }
+}
+
 async function errorOf(response: Response, url: string): Promise<BootsealError> {
-  const problem = (await response.json().catch(() => null)) as {
-    code?: ErrorCode;
-    detail: string;
-    errors?: Fault[];
-  } | null;
-  if (problem?.code) return new BootsealError(problem.code, problem.detail, { faults: problem.errors ?? [] });
-  return new BootsealError(
-    "failed",
-    `${url} answered ${response.status}, and not as a broker does; check BOOTSEAL_URL`,
+  return (
+    problemIn(await response.text().catch(() => "")) ??
+    new BootsealError(
+      "failed",
+      `${url} answered ${response.status}, and not as a broker does; check BOOTSEAL_URL`,
+    )
   );
 }

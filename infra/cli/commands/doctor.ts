@@ -1,3 +1,52 @@
 import type { Command } from "commander";
+import { BootsealError } from "../../../shared/errors.ts";
+import { parseLabelPairs, parseSelector, toQuery } from "../../../shared/selector/selector.ts";
+import { parseTrust } from "../../../shared/signing/keyset.ts";
+import { readText } from "../../files.ts";
+import { brokerUrl } from "../api-client.ts";
+import { loadCatalog } from "../catalog-folder.ts";
+import { diagnose } from "../doctor/checks.ts";
+import type { Finding } from "../doctor/finding.ts";
+import { channelOption, type JsonOption, jsonOption, repeated } from "../options.ts";
+import { counted, printResult } from "../output.ts";
 
-export function addDoctor(_program: Command): void {}
+interface DoctorOptions extends JsonOption {
+  trust: string;
+  channel: string;
+  label?: string[];
+  catalog?: string;
+}
+
+export function addDoctor(program: Command): void {
+  program
+    .command("doctor")
+    .description("check a live broker, as a guest and as an operator would")
+    .requiredOption("--trust <file>", "the trust.json that images pin")
+    .addOption(channelOption())
+    .option("--label <name=value>", "ask for every image with this label; may be repeated", repeated)
+    .option("--catalog <dir>", "take the images from here, and not from the published revision")
+    .addOption(jsonOption())
+    .action(doctor);
+}
+
+async function doctor(options: DoctorOptions): Promise<void> {
+  // A wrong call is no finding about the broker.
+  const url = brokerUrl();
+  const labels = parseLabelPairs(options.label ?? []);
+  const { channel } = parseSelector(Object.entries(toQuery({ channel: options.channel, labels })));
+  const trust = parseTrust(await readText(options.trust));
+  const images = options.catalog ? (await loadCatalog(options.catalog)).catalog.images : undefined;
+
+  const findings: Finding[] = [];
+  for await (const finding of diagnose({ trust, channel, labels, images })) {
+    findings.push(finding);
+    if (!options.json) printResult({}, finding, () => linesOf(finding));
+  }
+  const failures = findings.filter(({ status }) => status === "failure").length;
+  printResult(options, { url, healthy: failures === 0, findings }, () => []);
+  if (failures > 0) throw new BootsealError("failed", `${counted(failures, "check")} failed`);
+}
+
+function linesOf({ check, status, detail, fix }: Finding): string[] {
+  return [`${status.padEnd(7)}  ${check}: ${detail}`, ...(fix ? [`         fix: ${fix}`] : [])];
+}

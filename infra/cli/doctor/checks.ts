@@ -1,0 +1,161 @@
+import type { Health } from "../../../functions/routes/status.ts";
+import type { Image } from "../../../shared/catalog/catalog.ts";
+import { type ErrorCode, hasCode } from "../../../shared/errors.ts";
+import { renderIgnition } from "../../../shared/render/ignition.ts";
+import { type Query, toQuery } from "../../../shared/selector/selector.ts";
+import { type ImageClaims, randomSecret } from "../../../shared/signing/claims.ts";
+import { epochSeconds, formatTime, type Trust } from "../../../shared/signing/keyset.ts";
+import { type Verified, verifyImageData } from "../../../shared/signing/verify.ts";
+import { apiPath, brokerUrl, callApi } from "../api-client.ts";
+import { getChannel } from "../channel-client.ts";
+import { counted, shortRevision } from "../output.ts";
+import { examine, type Finding, failure, ok, type Verdict, warning } from "./finding.ts";
+import { AGENT, CLOUD_INIT, IGNITION, visit } from "./visit.ts";
+
+export interface Patient {
+  trust: Trust;
+  channel: string;
+  labels: Record<string, string>;
+  /** By default, those of the revision that the channel serves. */
+  images: Image[] | undefined;
+}
+
+const NOTICE_DAYS = 30;
+const IMAGES_AT_ONCE = 8;
+const ANY_IMAGE = { os: "linux" };
+
+/** Stops early only where every later check would fail for the same reason. */
+export async function* diagnose(patient: Patient): AsyncGenerator<Finding> {
+  const health = await examine("broker", checkHealth);
+  yield health;
+  if (health.status === "failure") return;
+  yield await examine("transport", async () => checkTransport());
+
+  const probe = fetchSigned(patient, ANY_IMAGE);
+  const signature = await examine("signature", async () => describeChain(await probe));
+  yield signature;
+  if (signature.status === "ok") yield await examine("keyset", async () => checkExpiry(await probe));
+
+  let { images } = patient;
+  yield await examine("store", async () => {
+    if (!process.env.BOOTSEAL_TOKEN?.trim())
+      return warning(
+        "not read directly, for want of a token",
+        "set BOOTSEAL_TOKEN to one with the read scope",
+      );
+    // A guest cannot tell: the broker keeps serving its last good revision through an outage.
+    const { revision } = await getChannel(patient.channel);
+    const stored = await callApi<{ images: Image[] }>(apiPath`/v1/revisions/${revision}`);
+    images ??= stored.images;
+    return ok(`${patient.channel} points at ${shortRevision(revision)}`);
+  });
+  if (signature.status !== "ok") return;
+
+  const clients = await checkClients(queryOf(patient, ANY_IMAGE));
+  yield* clients;
+  if (!images?.length) {
+    yield {
+      check: "images",
+      ...warning("none to check", "list them in images.yaml and publish, or give --catalog"),
+    };
+    return;
+  }
+  const comparePlain = clients.every(({ status }) => status === "ok");
+  for (let start = 0; start < images.length; start += IMAGES_AT_ONCE) {
+    const batch = images.slice(start, start + IMAGES_AT_ONCE);
+    yield* batch.map((image) =>
+      examine(`image ${image.name}`, () => checkImage(patient, image, comparePlain)),
+    );
+  }
+}
+
+async function checkHealth(): Promise<Verdict> {
+  const text = await visit(AGENT, "/healthz");
+  const health = await Promise.try((): Health => JSON.parse(text)).catch(() => undefined);
+  if (health?.keyset) return ok(`${brokerUrl()} answers as ${health.keyset.issuer}`);
+  return failure(`${brokerUrl()} answers, but not as a broker does`, "check BOOTSEAL_URL");
+}
+
+function checkTransport(): Verdict {
+  const { protocol, hostname } = new URL(brokerUrl());
+  if (protocol === "https:") return ok("HTTPS, with a certificate that this machine trusts");
+  if (/^(?:localhost|\[::1\]|127\.[\d.]+)$/.test(hostname)) return ok("plain HTTP, on loopback");
+  return warning("plain HTTP, and stock guests have only TLS to rely on", "serve the broker over HTTPS");
+}
+
+function describeChain({ voucher }: Verified<ImageClaims>): Verdict {
+  return ok(`key ${voucher.kid}, in keyset ${voucher.keysetVersion}, under a root in trust.json`);
+}
+
+function checkExpiry({ voucher }: Verified<ImageClaims>): Verdict {
+  const days = (voucher.keysetExpires - epochSeconds()) / 86_400;
+  const detail = `${counted(Math.floor(days), "day")} left, until ${formatTime(voucher.keysetExpires)}`;
+  return days > NOTICE_DAYS ? ok(detail) : failure(detail, "run bootseal keys renew, and apply the settings");
+}
+
+function checkClients(query: Query): Promise<Finding[]> {
+  const search = new URLSearchParams(query);
+  const unhindered = (): Verdict => ok("no redirect, bot check, compression or cache is in its way");
+  return Promise.all([
+    examine("cloud-init", () => visit(CLOUD_INIT, `/vendor-data?${search}`).then(unhindered)),
+    examine("Ignition", () => visit(IGNITION, `/ignition?${search}`).then(unhindered)),
+    examine("seed URLs", async () => {
+      const asked = visit(CLOUD_INIT, `/seed/doctor.${randomSecret()}/meta-data`);
+      // The fence is meant to refuse an operator's machine, and its words show which address the broker saw.
+      return expectRefusal(asked, ["unknown-instance", "network-refused"], (code, message) =>
+        code === "network-refused" ? `closed to this machine: ${message}` : "open to this machine",
+      );
+    }),
+    examine("instance data", () =>
+      expectRefusal(
+        visit(AGENT, "/instance-data", "{}"),
+        ["invalid-request"],
+        () => "a POST reaches the broker",
+      ),
+    ),
+  ]);
+}
+
+async function expectRefusal(
+  asked: Promise<string>,
+  codes: ErrorCode[],
+  describe: (code: ErrorCode, message: string) => string,
+): Promise<Verdict> {
+  try {
+    await asked;
+    return failure(
+      "a request with no valid credential got an answer",
+      "find what answers in the broker's place",
+    );
+  } catch (error) {
+    for (const code of codes) if (hasCode(error, code)) return ok(describe(code, error.message));
+    throw error;
+  }
+}
+
+async function checkImage(patient: Patient, image: Image, comparePlain: boolean): Promise<Verdict> {
+  const { claims } = await fetchSigned(patient, image);
+  const search = new URLSearchParams(claims.selector);
+  const isAltered =
+    comparePlain &&
+    ((await visit(CLOUD_INIT, `/vendor-data?${search}`)) !== claims["vendor-data"] ||
+      (await visit(IGNITION, `/ignition?${search}`)) !== (await renderIgnition(claims.ignition)));
+  if (isAltered) {
+    return failure(
+      "what a stock client gets differs from the signed reply",
+      "if nothing was published just now, exempt this host from whatever rewrites its replies",
+    );
+  }
+  if (claims.layers.length > 0) return ok(claims.layers.join(", "));
+  return warning("no public layer matches it", "see why with bootseal explain");
+}
+
+async function fetchSigned(patient: Patient, image: Partial<Image>): Promise<Verified<ImageClaims>> {
+  const [selector, nonce] = [queryOf(patient, image), randomSecret()];
+  const jws = await visit(AGENT, `/image-data?${new URLSearchParams({ ...selector, nonce })}`);
+  return verifyImageData(jws, { trust: patient.trust, selector, nonce });
+}
+
+function queryOf({ channel, labels }: Patient, image: Partial<Image>): Query {
+  return toQuery({ ...image, channel, labels });
+}
