@@ -1,12 +1,17 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readdir, readFile, stat, writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { buffer } from "node:stream/consumers";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { download } from "../../infra/cli/backup/transfer.ts";
 import { verifyImageData } from "../../shared/signing/verify.ts";
 import { seal } from "../../shared/store/records.ts";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
+import { CLI } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const USER_DATA = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
@@ -79,6 +84,42 @@ test("the file is its owner's alone, and is replaced only on request", async () 
   expect(await readFile(other, "utf8")).toBe("precious");
   expect((await source.cli(["export", other, "--replace"])).code).toBe(0);
   expect((await stat(other)).mode & 0o777).toBe(0o600);
+});
+
+test("an interrupted export leaves nothing behind", async () => {
+  await using silent = createServer().listen(0, "127.0.0.1");
+  await once(silent, "listening");
+  const path = await newFile();
+  const env = { BOOTSEAL_URL: `http://127.0.0.1:${silent.address().port}`, BOOTSEAL_TOKEN: "any" };
+  const child = spawn(CLI[0], [CLI[1], "export", path], { env });
+  await once(silent, "request");
+  expect(await readdir(dirname(path))).toHaveLength(1);
+  child.kill("SIGINT");
+  expect(await once(child, "close")).toEqual([null, "SIGINT"]);
+  expect(await readdir(dirname(path))).toEqual([]);
+});
+
+test("an import rides out a platform that throttles, or drops a connection", async () => {
+  await using target = await startBroker();
+  let requests = 0;
+  await using proxy = createServer(async (request, response) => {
+    const { method, url, headers } = request;
+    const body = await buffer(request);
+    if (++requests === 1) return response.writeHead(429).end();
+    const real = await target.request(url, {
+      method,
+      body,
+      headers: { authorization: headers.authorization },
+    });
+    // This write has landed, so its repeat finds it there.
+    if (requests === 2) return response.destroy();
+    response.writeHead(real.status).end(await real.text());
+  }).listen(0, "127.0.0.1");
+  await once(proxy, "listening");
+  const env = { BOOTSEAL_URL: `http://127.0.0.1:${proxy.address().port}` };
+  expect((await target.cli(["import", file], { env })).stdout).toContain(
+    `${OBJECTS - 1} created, 1 already there`,
+  );
 });
 
 test("a second import finishes the first, and keeps what differs until told to replace it", async () => {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { createWriteStream } from "node:fs";
-import { type FileHandle, open, rename, rm } from "node:fs/promises";
+import { createWriteStream, rmSync } from "node:fs";
+import { type FileHandle, open, rename } from "node:fs/promises";
 import { pipeline } from "node:stream/promises";
 import { type Bytes, toBytes } from "../../../shared/bytes.ts";
 import { BootsealError, messageOf } from "../../../shared/errors.ts";
@@ -35,11 +35,18 @@ export async function writeExportFile(path: string, objects: AsyncIterable<Expor
   const file = await open(draft, "wx", 0o600).catch((error) => {
     throw new BootsealError("invalid-file", `cannot write ${path}: ${messageOf(error)}`);
   });
+  // The draft holds user-data, so it must not outlive an interrupted export.
+  const abandon = (signal: NodeJS.Signals): void => {
+    rmSync(draft, { force: true });
+    process.kill(process.pid, signal);
+  };
+  process.once("SIGINT", abandon).once("SIGTERM", abandon);
   try {
     await pipeline(chunks, createWriteStream(draft, { fd: file, flush: true }));
     await rename(draft, path);
   } finally {
-    await rm(draft, { force: true });
+    rmSync(draft, { force: true });
+    process.off("SIGINT", abandon).off("SIGTERM", abandon);
   }
 }
 
