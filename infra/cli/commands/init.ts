@@ -1,21 +1,67 @@
 import { existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import { version } from "../../../package.json";
 import { BootsealError } from "../../../shared/errors.ts";
+import { writeAtomically } from "../../files.ts";
 import { packageFile } from "../../package-files.ts";
+import { projectFiles } from "../../project/files.ts";
+import { isVendored, VENDOR, vendorPackage } from "../../project/vendor.ts";
 import { say } from "../output.ts";
+
+interface InitOptions {
+  from?: string;
+  upgrade?: boolean;
+}
 
 export function addInit(program: Command): void {
   program
     .command("init")
-    .description("make a starter catalog in DIR/catalog")
+    .description("make a starter catalog in DIR/catalog, and the files to deploy it")
     .argument("[dir]", "where", ".")
-    .action(async (folder: string) => {
-      const catalog = join(folder, "catalog");
-      if (existsSync(catalog))
-        throw new BootsealError("failed", `${catalog} exists, and init overwrites nothing`);
-      await cp(packageFile("infra/catalog"), catalog, { recursive: true });
-      say(`Made ${catalog}. Try it with: bootseal serve --catalog ${catalog}`);
-    });
+    .option("--from <file>", "begin with this vendor-data, in place of the starter's layers")
+    .addOption(new Option("--upgrade", `only replace DIR/${VENDOR} with this version`).conflicts("from"))
+    .action((folder: string, options: InitOptions) =>
+      options.upgrade ? upgrade(folder) : init(folder, options),
+    );
+}
+
+async function init(folder: string, { from }: InitOptions): Promise<void> {
+  const catalog = join(folder, "catalog");
+  if (existsSync(catalog))
+    throw new BootsealError("failed", `${catalog} exists, and init overwrites nothing`);
+  // First, so that a file that cannot be imported leaves nothing behind.
+  const layer = from === undefined ? undefined : await importLayer(from);
+
+  for (const [name, text] of await projectFiles()) {
+    const path = join(folder, name);
+    if (existsSync(path)) say(`Kept your ${path}.`);
+    else await writeAtomically(path, text, 0o644);
+  }
+  if (existsSync(join(folder, VENDOR))) say(`Kept your ${join(folder, VENDOR)}.`);
+  else await vendorPackage(folder);
+
+  if (layer) {
+    for (const [name, text] of layer) await writeAtomically(join(catalog, name), text, 0o644);
+    await cp(packageFile("infra/catalog/images.yaml"), join(catalog, "images.yaml"));
+  } else {
+    await cp(packageFile("infra/catalog"), catalog, { recursive: true });
+  }
+  say(
+    `Made ${catalog}, and the files to deploy it. List your own images in its images.yaml. To try it, in ${folder}:`,
+    `  node ${VENDOR}/dist/cli/bootseal.js serve --catalog catalog`,
+  );
+}
+
+async function importLayer(path: string): Promise<Map<string, string>> {
+  // Loaded here, since no other command needs a MIME parser.
+  const { layerFromVendorData } = await import("../import-vendor-data.ts");
+  return layerFromVendorData(path);
+}
+
+async function upgrade(folder: string): Promise<void> {
+  if (!isVendored(folder)) throw new BootsealError("failed", `${folder} was not made by bootseal init`);
+  await vendorPackage(folder);
+  say(`${join(folder, VENDOR)} is now Bootseal ${version}. Commit it, and deploy again.`);
 }
