@@ -1,5 +1,5 @@
 import { rm } from "node:fs/promises";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 
 const common: BuildOptions = {
   bundle: true,
@@ -23,10 +23,28 @@ const forNode: BuildOptions = {
 // Splitting keeps the management API, and the YAML parser with it, out of a cold start.
 const split: BuildOptions = { splitting: true, chunkNames: "chunks/[name]-[hash]" };
 
+// An import that an old Node lacks would stop the agent, which is one file, before it could say what it needs.
+const requireBuiltins: Plugin = {
+  name: "require-builtins",
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:/ }, ({ path, kind }) =>
+      kind === "import-statement" ? { path, namespace: "builtin" } : undefined,
+    );
+    onLoad({ filter: /^/, namespace: "builtin" }, ({ path }) => ({
+      contents: `module.exports = require("${path}");`,
+    }));
+  },
+};
+
 const bundles: BuildOptions[] = [
   { ...forNode, ...split, entryPoints: { bootseal: "infra/cli/bin.ts" }, outdir: "dist/cli" },
-  { ...forNode, entryPoints: ["infra/guest/bin.ts"], outfile: "dist/guest/bootseal-guest.mjs" },
-  { ...forNode, ...split, entryPoints: { server: "functions/node/main.ts" }, outdir: "dist/node" },
+  {
+    ...forNode,
+    entryPoints: ["infra/guest/bin.ts"],
+    outfile: "dist/guest/bootseal-guest.mjs",
+    plugins: [requireBuiltins],
+  },
+  { ...forNode, ...split, entryPoints: { server: "infra/node/server.ts" }, outdir: "dist/node" },
   {
     ...forNode,
     ...split,

@@ -1,0 +1,5 @@
+import { requireNode } from "./require-node.ts";
+
+requireNode();
+// Loaded afterwards, since an older Node has no SQLite.
+await import("../../functions/node/main.ts");
