@@ -30,6 +30,7 @@ export default defineConfig({
       project("unit", MINUTE),
       project("contract", 3 * MINUTE),
       project("cli", 5 * MINUTE),
+      project("deploy", 5 * MINUTE),
       project("guests", 5 * MINUTE),
       project("vm", 20 * MINUTE),
     ],

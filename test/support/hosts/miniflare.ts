@@ -1,20 +1,20 @@
-import { join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
-import { ROOT } from "../process.ts";
 import { OFFLINE_WRANGLER } from "./cloudflare.ts";
 
 Object.assign(process.env, OFFLINE_WRANGLER);
 const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
-const { workerOptions, main } = unstable_getMiniflareWorkerOptions(join(ROOT, "wrangler.toml"));
+const { workerOptions, main } = unstable_getMiniflareWorkerOptions("wrangler.toml");
 
-/** What `wrangler dev` runs for the project's wrangler.toml, without its reloading proxy in front. */
+/** What `wrangler dev` runs for this folder's wrangler.toml, without its reloading proxy in front. */
 export function createMiniflare(state, settings, overrides = {}) {
-  const { compatibilityDate, compatibilityFlags, r2Buckets, bindings } = workerOptions;
+  const { compatibilityDate, compatibilityFlags, r2Buckets, analyticsEngineDatasets, bindings } =
+    workerOptions;
   return new Miniflare(
     convertV4MiniflareOptions({
       compatibilityDate,
       compatibilityFlags,
       r2Buckets,
+      analyticsEngineDatasets,
       bindings: { ...bindings, ...settings },
       modules: [{ type: "ESModule", path: main }],
       resourcePersistencePath: state,

@@ -1,23 +1,5 @@
-// workerd-host.ts STATE SETTINGS: what `wrangler dev` runs, without its reloading proxy in front.
-import { convertV4MiniflareOptions, Miniflare } from "miniflare";
-import { unstable_getMiniflareWorkerOptions } from "wrangler";
+// workerd-host.ts STATE SETTINGS: runs the Worker of the wrangler.toml in the current folder.
+import { createMiniflare } from "./miniflare.ts";
 
 const [state, settings] = process.argv.slice(2);
-const { workerOptions, main } = unstable_getMiniflareWorkerOptions("wrangler.toml");
-const { compatibilityDate, compatibilityFlags, r2Buckets, analyticsEngineDatasets, bindings } = workerOptions;
-const miniflare = new Miniflare(
-  convertV4MiniflareOptions({
-    compatibilityDate,
-    compatibilityFlags,
-    r2Buckets,
-    analyticsEngineDatasets,
-    bindings: { ...bindings, ...JSON.parse(settings) },
-    modules: [{ type: "ESModule", path: main }],
-    resourcePersistencePath: state,
-    host: "127.0.0.1",
-    port: 0,
-    cf: false,
-    telemetry: { enabled: false },
-  }),
-);
-console.log(`Listening on ${await miniflare.ready}`);
+console.log(`Listening on ${await createMiniflare(state, JSON.parse(settings)).ready}`);

@@ -1,0 +1,49 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { marked } from "../support/catalog.ts";
+import { createClient } from "../support/client.ts";
+import { OFFLINE_WRANGLER, startCloudflare, WRANGLER } from "../support/hosts/cloudflare.ts";
+import { makeKeys } from "../support/keys.ts";
+import { ROOT, run } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+import { settingsReadOn } from "./settings-read.ts";
+import { ORIGINS } from "./tools.ts";
+
+describe.each(Object.keys(ORIGINS))("from %s", async (origin) => {
+  const [cwd, keys] = await Promise.all([ORIGINS[origin](), makeKeys()]);
+  const out = await scratchFolder("wrangler");
+  const env = { ...OFFLINE_WRANGLER, XDG_CONFIG_HOME: out };
+
+  test("wrangler would deploy the tested bundle, with exactly the settings that it reads", async () => {
+    const args = ["deploy", "--dry-run", "--secrets-file", keys.paths.secrets, "--outdir", out];
+    const { code, stdout, stderr } = await run([...WRANGLER, ...args], { cwd, env });
+    expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+    expect(stdout.match(/(?<=env\.)\w+/g).sort()).toEqual(settingsReadOn("cloudflare"));
+    const bundle = await readFile(join(ROOT, "dist/cloudflare/worker.js"));
+    expect(bundle.equals(await readFile(join(out, "worker.js")))).toBe(true);
+  });
+
+  test("nothing that would store a request's URL is on", async () => {
+    const config = JSON.stringify(join(cwd, "wrangler.toml"));
+    const script = `console.log(JSON.stringify(require("wrangler").unstable_readConfig({ config: ${config} })))`;
+    const { observability, logpush, tail_consumers } = JSON.parse(
+      (await run([process.execPath, "-e", script], { env })).stdout,
+    );
+    expect({ observability, logpush, tail_consumers }).toEqual({
+      observability: {
+        enabled: false,
+        logs: { enabled: false, invocation_logs: false },
+        traces: { enabled: false },
+      },
+    });
+  });
+
+  test("in workerd it serves, with seed URLs closed", async () => {
+    await using worker = await startCloudflare(keys.secrets, cwd);
+    const broker = createClient(worker.url, keys);
+    await broker.publish(marked("deployed"));
+    expect(await broker.text("/vendor-data?os=a")).toContain("deployed");
+    expect((await broker.request("/seed/a.b/meta-data")).status).toBe(403);
+  });
+});

@@ -1,0 +1,61 @@
+import { cp, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { load } from "js-yaml";
+import { expect, test } from "vitest";
+import { startBroker } from "../support/broker.ts";
+import { marked } from "../support/catalog.ts";
+import { writeFiles } from "../support/files.ts";
+import { run } from "../support/process.ts";
+import { makeProject } from "../support/project.ts";
+import { runTool } from "./tools.ts";
+
+const WORKFLOW = ".github/workflows/catalog.yml";
+const cwd = await makeProject();
+
+test("the workflow passes actionlint", async () => {
+  expect(await runTool(["actionlint", WORKFLOW], cwd)).toMatchObject({ code: 0, stdout: "", stderr: "" });
+});
+
+test("its commands take a change from review to stable and back, each with its own token", async () => {
+  await using broker = await startBroker();
+  await cp(broker.keys.paths.trust, join(cwd, "keys/trust.json"));
+  const workflow = load(await readFile(join(cwd, WORKFLOW), "utf8"));
+  const summary = join(cwd, "summary.md");
+
+  /** Runs a job's shell steps as a runner would, and returns the first exit code that is not 0. */
+  async function runJob(name, action?) {
+    const context = {
+      "vars.BOOTSEAL_URL": broker.url,
+      "secrets.BOOTSEAL_READ_TOKEN": broker.keys.tokens.read,
+      "secrets.BOOTSEAL_PUBLISH_TOKEN": broker.keys.tokens.publish,
+      "inputs.action": action,
+    };
+    for (const step of workflow.jobs[name].steps.filter((it) => it.run)) {
+      const env = { GITHUB_STEP_SUMMARY: summary };
+      for (const [key, value] of Object.entries({ ...workflow.env, ...step.env }))
+        env[key] = value.replace(/\$\{\{ (\S+) \}\}/, (_, expression) => context[expression]);
+      const { code } = await run(["bash", "-eo", "pipefail", "-c", step.run], { cwd, env });
+      if (code !== 0) return code;
+    }
+    return 0;
+  }
+  const serves = async (channel) =>
+    (await broker.text(`/vendor-data?os=debian&channel=${channel}`)).includes("changed");
+
+  expect([await runJob("review"), await runJob("publish"), await runJob("stable", "promote")]).toEqual([
+    0, 0, 0,
+  ]);
+  await writeFiles(join(cwd, "catalog"), marked("changed"));
+  expect(await runJob("review")).toBe(0);
+  expect(await readFile(summary, "utf8")).toMatch(/^ {4}.*final_message.*changed/m);
+
+  await runJob("publish");
+  expect([await serves("canary"), await serves("stable")]).toEqual([true, false]);
+  await runJob("stable", "promote");
+  expect([await serves("stable"), await runJob("doctor")]).toEqual([true, 0]);
+  await runJob("stable", "rollback");
+  expect(await serves("stable")).toBe(false);
+
+  await writeFiles(join(cwd, "catalog"), { "10-mark/layer.yaml": "mach: {}" });
+  expect([await runJob("review"), await runJob("publish")]).toEqual([1, 1]);
+});
