@@ -21,6 +21,8 @@ describe("reports the line, the cause and the fix for", () => {
     ["a second document", cloudConfig("ntp: {}\n---\napt: {}"), /^error 4: a second YAML document/],
     ["a misspelt key", cloudConfig("write-files: []"), /^error 2: .*did you mean "write_files"/],
     ["a misspelt key of a module", cloudConfig("ntp:\n  server: [a]"), /^error 3: .*did you mean "servers"/],
+    ["two swapped letters", cloudConfig("npt: {}"), /^error 2: .*did you mean "ntp"/],
+    ["a short key of the provider's own", cloudConfig("kept: 1"), /^warning 2: unknown key "kept"/],
     ["a key that resembles none", cloudConfig("acme_agent: 1"), /^warning 2: unknown key "acme_agent"/],
     [
       "a decimal mode",
