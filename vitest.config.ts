@@ -31,6 +31,7 @@ export default defineConfig({
       project("contract", 3 * MINUTE),
       project("cli", 5 * MINUTE),
       project("deploy", 5 * MINUTE),
+      project("browser", 2 * MINUTE),
       project("guests", 5 * MINUTE),
       project("vm", 20 * MINUTE),
     ],

@@ -3,6 +3,7 @@ import { BootsealError } from "../../shared/errors.ts";
 import { withoutPort } from "../../shared/networks.ts";
 import { createBroker } from "../broker/broker.ts";
 import { readSetting } from "../broker/settings.ts";
+import "../node/native-base64.ts";
 import { createBlobStore } from "./blob-store.ts";
 import { openContainer } from "./container.ts";
 

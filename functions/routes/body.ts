@@ -30,8 +30,10 @@ async function receive(request: Request, declared: number, limit: number): Promi
     // Reading whole is much cheaper than a stream, and the host holds the sender to its declared length.
     if (declared >= 0 || !request.body) return new Uint8Array(await request.arrayBuffer());
     return await readUpTo(request.body.values({ preventCancel: true }), limit);
-  } catch {
-    throw new BootsealError("invalid-request", "the body was cut short");
+  } catch (error) {
+    throw error instanceof BootsealError
+      ? error
+      : new BootsealError("invalid-request", "the body was cut short");
   }
 }
 
