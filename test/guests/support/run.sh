@@ -1,5 +1,6 @@
 #!/bin/bash
 # run.sh guests|vm [VITEST_ARGS...]: runs the tests that use real guest software, cut off from the network.
+# VM_IMAGES, such as "bookworm-cloud-init", names the images that a vm run needs. By default it builds them all.
 set -euo pipefail
 cd "$(dirname "$0")/../../.."
 support=test/guests/support
@@ -31,13 +32,35 @@ unpack() {
   cached "$2-$1" "$key" "$support/unpack-package.sh" "$1" "$2"
 }
 
+every_image() {
+  local variant
+  for variant in test/vm/support/variants/*; do
+    sed "s/\$/-${variant##*/}/" "$variant/releases"
+  done
+  echo arm64
+}
+
+build_images() {
+  local name debian=()
+  for name in "$@"; do
+    every_image | grep -xF -- "$name" >/dev/null || fail "VM_IMAGES takes any of: $(every_image | xargs)"
+    if [[ $name == arm64 ]]; then
+      install_missing qemu-user
+      cached arm64 "$(digest test/vm/support/arm64-root.sh infra/node/package.json)" test/vm/support/arm64-root.sh
+    else
+      debian+=("${name%%-*}" "${name#*-}")
+    fi
+  done
+  xargs --no-run-if-empty --max-args=2 --max-procs=2 test/vm/support/build-image.sh <<<"${debian[*]}"
+}
+
 project=${1:-}
 [[ $project == guests || $project == vm ]] || fail "usage: run.sh guests|vm [vitest arguments]"
 shift
 [[ $EUID == 0 ]] || fail "needs root, for namespaces and apt"
 [[ -f /etc/debian_version ]] || fail "needs Debian"
 
-install_missing debian-archive-keyring iproute2 jose openssh-client procps xorriso \
+install_missing debian-archive-keyring iproute2 jose openssh-client openssl procps xorriso \
   python3-{configobj,cryptography,jinja2,jsonpatch,jsonschema,jwt,netifaces,oauthlib,requests,serial,yaml}
 unpack bookworm cloud-init
 unpack trixie cloud-init
@@ -45,9 +68,8 @@ unpack bookworm ignition
 
 if [[ $project == vm ]]; then
   install_missing e2fsprogs mmdebstrap qemu-system-x86 qemu-utils socat
-  for variant in test/vm/support/variants/*; do
-    xargs --arg-file="$variant/releases" --max-procs=2 -I{} test/vm/support/build-image.sh {} "${variant##*/}"
-  done
+  # shellcheck disable=SC2046,SC2086 # A list of names.
+  build_images ${VM_IMAGES:-$(every_image)}
 fi
 
 PATH=$PWD/node_modules/.bin:$PATH \

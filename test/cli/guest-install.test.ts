@@ -1,0 +1,159 @@
+import { existsSync } from "node:fs";
+import { readdir, readFile, rm, stat, symlink, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { NODE_PACKAGES } from "../../infra/cli/image/node-runtime.ts";
+import lock from "../../package-lock.json";
+import { folderOf } from "../support/catalog.ts";
+import { writeFiles } from "../support/files.ts";
+import { addSystem, CLOUD_INIT, IGNITION, installGuest } from "../support/guest-image.ts";
+import { createCertificate } from "../support/guest-proxy.ts";
+import { makeKeys } from "../support/keys.ts";
+import { run } from "../support/process.ts";
+
+const URL = "https://boot.example.com";
+const BESIDE = ["--mode", "beside"];
+const DATASOURCE = ["--mode", "datasource", "--token-smbios", "oem"];
+const keys = await makeKeys();
+
+async function createRoot(files = CLOUD_INIT) {
+  const folder = await folderOf(files);
+  const libraries = await addSystem(folder);
+  return {
+    folder,
+    library: (name) => libraries.find((path) => path.includes(name)),
+    read: (path) => readFile(join(folder, path), "utf8"),
+    install: (args, options?) => installGuest(folder, URL, keys, args, options),
+  };
+}
+
+async function expectRefusal(root, args, reason, options?) {
+  await expect(root.install(args, options)).rejects.toThrow(reason);
+  expect(existsSync(join(root.folder, "etc/bootseal"))).toBe(false);
+}
+
+test("an image with no Node gets one that runs the agent, and the size is the true one", async () => {
+  const root = await createRoot();
+  const { files, bytes } = await root.install(DATASOURCE);
+  const sizes = await Promise.all(
+    Object.keys(files).map(async (path) => (await stat(join(root.folder, path))).size),
+  );
+  expect(bytes).toBe(sizes.reduce((sum, size) => sum + size));
+  const agent = ["node", "bootseal-guest.mjs"].map((name) => join(root.folder, "usr/lib/bootseal", name));
+  expect((await run([...agent, "--help"])).stdout).toContain("Usage: bootseal-guest");
+  expect(JSON.parse(await root.read("/etc/bootseal/trust.json"))).toEqual(keys.trust);
+});
+
+test("installing in another mode leaves nothing of the first", async () => {
+  const root = await createRoot();
+  const first = await root.install(DATASOURCE);
+  const second = await root.install(BESIDE);
+  const dropped = Object.keys(first.files).filter((path) => !(path in second.files));
+  expect(dropped).toContain("/etc/cloud/ds-identify.cfg");
+  expect(dropped.filter((path) => existsSync(join(root.folder, path)))).toEqual([]);
+});
+
+test("the image's links are followed as the guest would follow them", async () => {
+  const outside = await folderOf({ target: "untouched" });
+  const root = await createRoot({ ...CLOUD_INIT, "/usr/bin/other": "" });
+  await symlink(outside, join(root.folder, "etc"));
+  await symlink(`${"../".repeat(20)}${outside}/lib`, join(root.folder, "usr/lib/bootseal"));
+  await symlink(join(outside, "target"), join(root.folder, "usr/bin/bootseal-guest"));
+  await root.install(BESIDE);
+  expect(await readdir(outside)).toEqual(["target"]);
+  expect(await readFile(join(outside, "target"), "utf8")).toBe("untouched");
+  expect(await root.read(`${outside}/bootseal/guest.json`)).toContain(URL);
+});
+
+test("a private key in the CA file stays out of the image", async () => {
+  const { ca, cert, key } = await createCertificate("127.0.0.1");
+  await writeFile(ca, `${key}${cert}`);
+  const root = await createRoot();
+  await root.install([...BESIDE, "--ca", ca]);
+  expect(await root.read("/etc/bootseal/ca.pem")).toBe(String(cert));
+});
+
+test("an attestation command goes into the settings and the initramfs", async () => {
+  const root = await createRoot({ ...IGNITION, "/usr/bin/attest": "" });
+  await root.install(["--mode", "datasource", "--attestation-command", "/usr/bin/attest"]);
+  expect(JSON.parse(await root.read("/etc/bootseal/guest.json")).attestationCommand).toBe("/usr/bin/attest");
+  expect(await root.read("/etc/dracut.conf.d/50-bootseal.conf")).toContain(
+    'install_items+=" /usr/bin/attest "',
+  );
+});
+
+test.each([
+  ["no provisioner", {}, BESIDE, "neither cloud-init nor"],
+  ["both provisioners", { ...CLOUD_INIT, ...IGNITION }, BESIDE, "give --provisioner"],
+  ["its own ds-identify.cfg", { ...CLOUD_INIT, "/etc/cloud/ds-identify.cfg": "" }, DATASOURCE, "has its own"],
+  ["no credential", CLOUD_INIT, ["--mode", "datasource"], "exactly one of"],
+  ["a credential in beside mode", CLOUD_INIT, [...BESIDE, "--token-file", "/token"], "takes none of"],
+  [
+    "a token over plain HTTP",
+    CLOUD_INIT,
+    [...DATASOURCE, "--url", "http://boot.example.com"],
+    "only over HTTPS",
+  ],
+  ["a query in the URL", CLOUD_INIT, [...BESIDE, "--url", `${URL}/?os=x`], "no user, query"],
+  ["a bad label name", CLOUD_INIT, [...BESIDE, "--host-label", "a b"], "no label name"],
+  [
+    "a private key for trust.json",
+    CLOUD_INIT,
+    [...BESIDE, "--trust", keys.paths.root],
+    "trust.json is not valid",
+  ],
+  [
+    "a missing program",
+    IGNITION,
+    ["--mode", "datasource", "--attestation-command", "/attest"],
+    "has no /attest",
+  ],
+  [
+    "a path that dracut would run",
+    IGNITION,
+    ["--mode", "datasource", "--attestation-command", "/$(x)"],
+    "absolute path",
+  ],
+  ["a Node that is no program", CLOUD_INIT, [...BESIDE, "--node", "package.json"], "not a Linux program for"],
+])("an image with %s is refused", async (_, files, args, reason) => {
+  await expectRefusal(await createRoot(files), args, reason);
+});
+
+const rewrite = async (path, change) => writeFile(path, change(await readFile(path, "latin1")), "latin1");
+const otherMachine = (elf) => `${elf.slice(0, 18)}${elf[18] === "\x3e" ? "\xb7" : "\x3e"}${elf.slice(19)}`;
+
+test.each([
+  ["no glibc", (root) => rm(root.library("ld-linux")), "as on musl"],
+  ["no libstdc++", (root) => rm(root.library("libstdc++")), "libstdc++.so.6 is missing"],
+  [
+    "an old libstdc++",
+    (root) => rewrite(root.library("libstdc++"), (it) => it.replaceAll("GLIBCXX_3.4.21", "GLIBCXX_0.0.00")),
+    "older than GLIBCXX_3.4.21",
+  ],
+  [
+    "another architecture",
+    (root) => rewrite(join(root.folder, "bin/sh"), otherMachine),
+    "not a Linux program for",
+  ],
+])("a root with %s is refused", async (_, damage, reason) => {
+  const root = await createRoot();
+  await damage(root);
+  await expectRefusal(root, [...BESIDE, "--node", process.execPath], reason);
+});
+
+test("a download that lacks its pinned hash is refused", async () => {
+  const root = await createRoot();
+  await rewrite(join(root.folder, "bin/sh"), otherMachine);
+  const bin = await folderOf({});
+  const content = '#!/bin/sh\nfor last; do :; done\necho other >"$last/$(echo "$2" | tr @ -).tgz"\n';
+  await writeFiles(bin, { npm: { content, mode: 0o755 } });
+  await expectRefusal(root, BESIDE, "does not have its pinned hash", {
+    env: { PATH: `${bin}:${process.env.PATH}` },
+  });
+});
+
+test("the pinned hashes are those of package-lock.json", () => {
+  for (const { name, integrity } of Object.values(NODE_PACKAGES)) {
+    expect(integrity).toBe(lock.packages[`node_modules/${name}`].integrity);
+  }
+});

@@ -1,0 +1,40 @@
+import { afterAll, expect, test } from "vitest";
+import { ignitionFiles } from "../../infra/guest/boot/ignition.ts";
+import { fetchImageData, fetchInstanceData } from "../../infra/guest/exchange.ts";
+import { startBroker } from "../support/broker.ts";
+import { ignition, unit } from "../support/catalog.ts";
+import { runIgnition } from "./support/ignition.ts";
+
+const broker = await startBroker();
+afterAll(() => broker.stop());
+const layer = (index) => [
+  [`${10 + index}/layer.yaml`, ""],
+  [`${10 + index}/unit.ign`, ignition(unit("a.service", { contents: `#${index}` }))],
+];
+await broker.publish(Object.fromEntries(Array.from({ length: 12 }, (_, index) => layer(index)).flat()));
+const exchange = () => ({ url: broker.url, trust: broker.keys.trust, signal: AbortSignal.timeout(60_000) });
+
+async function filesFor(id, userData?) {
+  const { token } = await broker.register(id, { delivery: "token", userData });
+  const reply = await fetchInstanceData(exchange(), { delivery: "token", obtain: async () => token });
+  return Object.fromEntries(ignitionFiles(reply));
+}
+
+test("with no user-data, Ignition takes a no-op for the user's config, and the last layer wins", async () => {
+  const { config, log } = await runIgnition({ systemFiles: await filesFor("none") });
+  expect(log).toContain('fetched user config from "system"');
+  expect(config.systemd.units).toMatchObject([{ contents: "#11" }]);
+});
+
+test("the tenant's config is passed on unchanged, and wins", async () => {
+  const tenant = `${ignition(unit("a.service", { contents: "#tenant" }), "3.3.0")}\r\n`;
+  const systemFiles = await filesFor("tenant", btoa(tenant));
+  expect(String(systemFiles["user.ign"])).toBe(tenant);
+  expect((await runIgnition({ systemFiles })).config.systemd.units).toMatchObject([{ contents: "#tenant" }]);
+});
+
+test("beside a cloud, the user's config is left to that cloud", async () => {
+  const systemFiles = Object.fromEntries(ignitionFiles(await fetchImageData(exchange(), { os: "fedora" })));
+  expect(systemFiles).not.toHaveProperty(["user.ign"]);
+  expect((await runIgnition({ systemFiles })).config.systemd.units).toMatchObject([{ contents: "#11" }]);
+});

@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import http from "node:http";
+import https from "node:https";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { createRecipient, encryptTo } from "../../shared/signing/encrypt.ts";
+import { run } from "./process.ts";
+import { scratchFolder } from "./scratch.ts";
+
+/** A self-signed certificate, which is thus its own CA. */
+export async function createCertificate(address) {
+  const folder = await scratchFolder("tls");
+  const [ca, key] = [join(folder, "ca.pem"), join(folder, "key.pem")];
+  const request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test";
+  await run([...request.split(" "), "-addext", `subjectAltName=IP:${address}`, "-keyout", key, "-out", ca]);
+  return { ca, cert: await readFile(ca), key: await readFile(key) };
+}
+
+/**
+ * The network between a guest and a broker. Set `behave` to change what it does: it is given the request, and
+ * returns the body of a 200, or nothing if it has dealt with `response` itself.
+ */
+export async function startProxy(broker, certificate?) {
+  const proxy = { broker, behave: honest, requests: [] };
+  const forward = async (path, body) => {
+    const reply = await proxy.broker.request(path, body ? { method: "POST", body } : {});
+    if (!reply.ok) throw Object.assign(new Error(await reply.text()), { status: reply.status });
+    return reply.text();
+  };
+  const listener = async (request, response) => {
+    const seen = { path: request.url, headers: request.headers, body: await text(request) };
+    proxy.requests.push(seen);
+    try {
+      const reply = await proxy.behave({ ...seen, forward, response });
+      if (typeof reply === "string") response.end(reply);
+    } catch (error) {
+      response.writeHead(error.status ?? 502).end(error.message);
+    }
+  };
+  const server = certificate ? https.createServer(certificate, listener) : http.createServer(listener);
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const { port } = server.address();
+  const stop = async () => {
+    server.close();
+    server.closeAllConnections();
+  };
+  const url = `${certificate ? "https" : "http"}://127.0.0.1:${port}`;
+  return Object.assign(proxy, { port, url, stop, [Symbol.asyncDispose]: stop });
+}
+
+export const honest = ({ forward, path, body }) => forward(path, body);
+export const down = ({ response }) => void response.destroy();
+export const silent = () => {};
+
+/** Asks for an instance's reply under its own key, so that it can read and change it, then seals it again. */
+export const reencrypting =
+  (change) =>
+  async ({ forward, path, body }) => {
+    const request = JSON.parse(body);
+    const { key, decrypt } = await createRecipient();
+    const jws = await decrypt(await forward(path, JSON.stringify({ ...request, key })));
+    return encryptTo(request.key, change(jws));
+  };
+
+/** Changes the claims of either kind of reply, and leaves its signature as it was. */
+export function tampering(change) {
+  const edit = (jws) => {
+    const [header, payload, signature] = jws.split(".");
+    const claims = change(JSON.parse(Buffer.from(payload, "base64url")));
+    return [header, Buffer.from(JSON.stringify(claims)).toString("base64url"), signature].join(".");
+  };
+  return async (request) => (request.body ? reencrypting(edit)(request) : edit(await honest(request)));
+}
+
+export const withRogueScript = tampering((claims) => ({
+  ...claims,
+  "vendor-data": "#!/bin/sh\ntouch /var/tmp/rogue\n",
+}));

@@ -1,0 +1,2 @@
+#!/bin/sh
+# Nothing to do: tests rebuild the initramfs themselves, once the agent is installed.

@@ -1,0 +1,49 @@
+import { startBroker } from "../../support/broker.ts";
+import { installGuest } from "../../support/guest-image.ts";
+import { createCertificate, startProxy } from "../../support/guest-proxy.ts";
+import { deriveImage, type Image } from "./image.ts";
+import { boot, HOST_ADDRESS, type Machine, type MachineOptions } from "./machine.ts";
+
+/** A broker behind a TLS proxy, and a copy of `base` in which install-guest has pinned both. */
+export async function startPlatform(
+  base: Image,
+  installArgs: string[],
+  finish = async (_root: string) => {},
+) {
+  const broker = await startBroker();
+  const certificate = await createCertificate(HOST_ADDRESS);
+  const proxy = await startProxy(broker, certificate);
+  const image = await deriveImage(base, async (root) => {
+    await installGuest(root, `https://${HOST_ADDRESS}`, broker.keys, [
+      "--ca",
+      certificate.ca,
+      ...installArgs,
+    ]);
+    await finish(root);
+  });
+  return {
+    broker,
+    proxy,
+    image,
+    boot: (options: MachineOptions) =>
+      boot({
+        ...options,
+        forwards: { 443: proxy.port, ...options.forwards },
+        kernelArgs: ["systemd.import_credentials=no", ...(options.kernelArgs ?? [])],
+      }),
+    stop: () => Promise.all([proxy.stop(), broker.stop()]),
+  };
+}
+
+export const oemString = (name: string, value: string) => `type=11,value=bootseal.${name}=${value}`;
+
+export async function outputIn(vm: Machine, command: string): Promise<string> {
+  const { stdout, stderr } = await vm.run(command);
+  return (stdout + stderr).trim();
+}
+
+export async function statusOf(vm: Machine) {
+  return JSON.parse(
+    await outputIn(vm, "setpriv --reuid=nobody --regid=nogroup --clear-groups bootseal-guest status --json"),
+  );
+}

@@ -1,0 +1,44 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { cacheEntry } from "../guests/support/cache.ts";
+import { outputOf } from "../guests/support/command.ts";
+import { startBroker } from "../support/broker.ts";
+import { marked } from "../support/catalog.ts";
+import { installGuest } from "../support/guest-image.ts";
+import { scratchFolder } from "../support/scratch.ts";
+
+test("an aarch64 root gets the pinned Node from npm, and its agent verifies under qemu-user", async () => {
+  const folder = await scratchFolder("arm64");
+  await outputOf(["cp", "--archive", `${await cacheEntry("arm64")}/.`, folder]);
+  const inRoot = (path) => join(folder, "root", path);
+  const broker = await startBroker();
+  onTestFinished(() => broker.stop());
+  await broker.publish({ ...marked("arm"), "10-mark/layer.yaml": "match: { arch: arm64 }" });
+
+  const env = { npm_config_cache: join(folder, "npm"), npm_config_offline: "true" };
+  const report = await installGuest(inRoot("/"), broker.url, broker.keys, ["--mode", "beside"], { env });
+  expect(report).toMatchObject({ architecture: "aarch64", provisioner: "ignition" });
+
+  await writeFile(inRoot("os-release"), "ID=debian\n");
+  await outputOf([
+    ...[
+      "qemu-aarch64",
+      "-L",
+      inRoot("/"),
+      inRoot("/usr/lib/bootseal/node"),
+      inRoot("/usr/lib/bootseal/bootseal-guest.mjs"),
+    ],
+    ...[
+      "fetch",
+      "--url",
+      broker.url,
+      "--trust",
+      inRoot("/etc/bootseal/trust.json"),
+      "--os-release",
+      inRoot("os-release"),
+    ],
+    ...["--out", inRoot("seed"), "--state", inRoot("state")],
+  ]);
+  expect(await readFile(inRoot("seed/vendor-data"), "utf8")).toContain("final_message");
+});

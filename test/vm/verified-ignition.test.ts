@@ -1,0 +1,76 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { outputOf } from "../guests/support/command.ts";
+import { ignition } from "../support/catalog.ts";
+import { honest, startProxy, tampering } from "../support/guest-proxy.ts";
+import { createDisk } from "./support/disk.ts";
+import { baseImage } from "./support/image.ts";
+import { HOST_ADDRESS } from "./support/machine.ts";
+import { oemString, outputIn, startPlatform, statusOf } from "./support/verifying.ts";
+
+const DRACUT =
+  'mount -t proc proc "$1/proc"; env -i PATH=/usr/sbin:/usr/bin chroot "$1" dracut --force --regenerate-all';
+const writing = (...files) =>
+  ignition({
+    storage: {
+      files: files.map(([path, text]) => ({ path, overwrite: true, contents: { source: `data:,${text}` } })),
+    },
+  });
+let platform;
+
+beforeAll(async () => {
+  const base = await baseImage("bookworm", "ignition");
+  platform = await startPlatform(base, ["--mode", "datasource", "--token-smbios", "oem"], async (root) => {
+    await outputOf(["unshare", "--mount", "--pid", "--fork", "sh", "-ec", DRACUT, "-", root], {
+      timeoutMs: 600_000,
+    });
+  });
+  await platform.broker.publish({
+    "10-base/layer.yaml": "",
+    "10-base/files.ign": writing(["/etc/platform", "platform"], ["/etc/both", "platform"]),
+  });
+});
+afterAll(() => platform?.stop());
+
+async function firstBoot(id, options = {}) {
+  const userData = btoa(writing(["/etc/both", "tenant"]));
+  const { token } = await platform.broker.register(id, { delivery: "token", hostname: id, userData });
+  return platform.boot({
+    ...options,
+    disk: await createDisk(platform.image),
+    smbios: [oemString("token", token)],
+    kernelArgs: ["ignition.firstboot", "ignition.platform.id=metal", ...(options.kernelArgs ?? [])],
+  });
+}
+
+async function expectStopped(vm, reason) {
+  await vm.waitForExit();
+  expect(vm.console()).toContain(reason);
+  expect(vm.console()).toContain("reboot: Power down");
+  expect(vm.console()).not.toMatch(/Ignition \((?:fetch|disks|files)\)\.\.\.|Switch Root|Press Enter/);
+}
+
+test("verified platform data is applied, under the tenant's", async () => {
+  platform.proxy.behave = honest;
+  await using vm = await firstBoot("good");
+  expect(await outputIn(vm, "grep -h . /etc/hostname /etc/platform /etc/both")).toBe(
+    "good\nplatform\ntenant",
+  );
+  expect(vm.console()).toMatch(/Ignition \(files\)\.\.\./);
+  expect(await statusOf(vm)).toMatchObject({ instance: "good", layers: ["10-base"], applied: true });
+});
+
+test("a bad signature stops the boot, with no shell", async () => {
+  const rogue = [{ name: "rogue.ign", config: writing(["/etc/rogue", "rogue"]) }];
+  platform.proxy.behave = tampering((claims) => ({ ...claims, ignition: rogue }));
+  await using vm = await firstBoot("tampered");
+  await expectStopped(vm, "(bad-signature)");
+});
+
+test("an ignition.config.url kernel argument stops the boot, and is never fetched", async () => {
+  platform.proxy.behave = honest;
+  await using host = await startProxy(platform.broker);
+  const kernelArgs = [`ignition.config.url=http://${HOST_ADDRESS}/ignition?os=debian`];
+  await using vm = await firstBoot("argument", { kernelArgs, forwards: { 80: host.port } });
+  await expectStopped(vm, "ignition.config.url would bypass verification");
+  expect(host.requests).toEqual([]);
+});
