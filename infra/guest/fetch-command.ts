@@ -1,3 +1,4 @@
+import { access, constants, mkdir } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { BootsealError } from "../../shared/errors.ts";
@@ -71,7 +72,7 @@ export async function runFetch(args: string[]): Promise<void> {
     rebootDeadline: 0,
   });
 
-  const state = stateIn(options.state ?? defaultState());
+  const state = stateIn(options.state ?? (await defaultState(out)));
   const reply = await fetchReply(settings, { trustFile: trust, osRelease: options["os-release"], state });
   const files = await writeSeed(out, reply, state);
   const receipt = receiptOf(reply);
@@ -90,7 +91,18 @@ function parseDeadline(seconds: string): number {
   throw new BootsealError("usage", `--deadline is a number of seconds from 1 to ${LONGEST_DEADLINE}`);
 }
 
-function defaultState(): string {
-  if (process.env.XDG_STATE_HOME) return join(process.env.XDG_STATE_HOME, "bootseal");
-  return process.getuid?.() === 0 ? IMAGE_PATHS.state : join(homedir(), ".local/state/bootseal");
+/** A user with no home, or a read-only container, still has the folder that it fetches to. */
+async function defaultState(out: string): Promise<string> {
+  const { XDG_STATE_HOME } = process.env;
+  try {
+    const isMachine = process.getuid?.() === 0 && !XDG_STATE_HOME;
+    const folder = isMachine
+      ? IMAGE_PATHS.state
+      : join(XDG_STATE_HOME || join(homedir(), ".local/state"), "bootseal");
+    await mkdir(folder, { recursive: true, mode: 0o700 });
+    await access(folder, constants.W_OK);
+    return folder;
+  } catch {
+    return join(out, ".bootseal");
+  }
 }

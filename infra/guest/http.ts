@@ -53,17 +53,23 @@ export async function send(
     throw new BootsealError("unreachable", `cannot reach ${url.origin}: ${reasonFor(error)}; ${advice}`);
   })) as [IncomingMessage];
   const status = response.statusCode ?? 0;
+  const requireWithinLimit = (size: number): void => {
+    if (size <= maxBytes) return;
+    request.destroy();
+    throw new BootsealError(
+      "too-large",
+      `the reply from ${url.origin} passes the limit of ${formatBytes(maxBytes)}`,
+    );
+  };
+  requireWithinLimit(Number(response.headers["content-length"] ?? 0));
   const bytes = await readUpTo(keepingPace(response), maxBytes).catch((error) => {
     throw new BootsealError(
       status === 200 ? "malformed-reply" : "unreachable",
       `the reply from ${url.origin} did not come whole: ${reasonFor(error)}; check any proxy on the way`,
     );
   });
-  if (bytes.length <= maxBytes) return { status, body: bytes };
-  throw new BootsealError(
-    "too-large",
-    `the reply from ${url.origin} passes the limit of ${formatBytes(maxBytes)}`,
-  );
+  requireWithinLimit(bytes.length);
+  return { status, body: bytes };
 }
 
 /** A trickle is never silent and never reaches the size limit. */

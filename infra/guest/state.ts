@@ -1,4 +1,4 @@
-import { mkdir, readFile } from "node:fs/promises";
+import { chmod, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { BootsealError, messageOf } from "../../shared/errors.ts";
 import { toJsonFile, writeAtomically } from "../files.ts";
@@ -7,8 +7,8 @@ import { toJsonFile, writeAtomically } from "../files.ts";
 export interface State {
   folder: string;
   read<T>(name: string): Promise<T | undefined>;
-  /** For the owner alone, unless `mode` says otherwise. */
-  write(name: string, value: unknown, mode?: number): Promise<void>;
+  /** For the owner alone, unless it is public. */
+  write(name: string, value: unknown, options?: { isPublic: boolean }): Promise<void>;
 }
 
 export function stateIn(folder: string): State {
@@ -23,11 +23,10 @@ export function stateIn(folder: string): State {
         throw new BootsealError("invalid-file", `${path} is damaged; remove it`);
       }
     },
-    async write(name, value, mode) {
+    async write(name, value, { isPublic } = { isPublic: false }) {
       try {
-        // Any user may look in, for the status.
-        await mkdir(folder, { recursive: true, mode: 0o755 });
-        await writeAtomically(join(folder, name), toJsonFile(value), mode);
+        await writeAtomically(join(folder, name), toJsonFile(value), isPublic ? 0o644 : 0o600);
+        if (isPublic) await chmod(folder, 0o755);
       } catch (error) {
         throw new BootsealError("failed", `cannot keep state in ${folder}: ${messageOf(error)}; see --state`);
       }

@@ -152,6 +152,13 @@ describe("the folder", () => {
     expect(await readdir(guest.out)).toEqual(["notes", "vendor-data"]);
   });
 
+  test("holds the state too, for a user who has nowhere else", async () => {
+    const guest = await createGuest();
+    await writeFiles(guest.folder, { bootseal: "in the way" });
+    expect((await guest.fetch()).code).toBe(0);
+    expect(await readdir(join(guest.out, ".bootseal/keysets"))).toHaveLength(1);
+  });
+
   test("is left as it was when one file cannot be written", async () => {
     const guest = await createGuest();
     await writeFiles(guest.out, { "vendor-data": "old", "meta-data/inside": "" });
@@ -225,6 +232,13 @@ describe("nothing is written from", () => {
     ["another image's reply", [], asUbuntu, 1, "wrong-selector"],
     ["another instance's reply", AS_WEB, asBare, 1, "wrong-credential"],
     ["a reply that was read on the way", AS_WEB, reencrypting((jws) => jws), 1, "wrong-recipient"],
+    [
+      "a reply that declares a huge size",
+      [],
+      ({ response }) => response.writeHead(200, { "content-length": 2 ** 40 }).flushHeaders(),
+      1,
+      "passes the limit",
+    ],
     ["an endless trickle", [], endless(1, 100), 1, "slower than"],
     ["an error, which cannot choose the exit code", [], claimsUsage, 1, "answered 400"],
     ["a broker that is down", ["--deadline", "1"], down, 3, "cannot reach"],

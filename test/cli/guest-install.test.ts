@@ -86,6 +86,7 @@ test.each([
   ["no provisioner", {}, BESIDE, "neither cloud-init nor"],
   ["both provisioners", { ...CLOUD_INIT, ...IGNITION }, BESIDE, "give --provisioner"],
   ["its own ds-identify.cfg", { ...CLOUD_INIT, "/etc/cloud/ds-identify.cfg": "" }, DATASOURCE, "has its own"],
+  ["Azure's data as well as Bootseal's", IGNITION, [...DATASOURCE, "--azure"], "in beside mode"],
   ["no credential", CLOUD_INIT, ["--mode", "datasource"], "exactly one of"],
   ["a credential in beside mode", CLOUD_INIT, [...BESIDE, "--token-file", "/token"], "takes none of"],
   [

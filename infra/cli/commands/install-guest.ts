@@ -17,6 +17,7 @@ import {
 } from "../../guest/settings.ts";
 import { packageFile } from "../../package-files.ts";
 import {
+  azureGlue,
   cloudInitGlue,
   dracutGlue,
   findProvisioner,
@@ -38,6 +39,9 @@ interface InstallOptions extends JsonOption, Omit<Settings, "labels" | "hostLabe
   label?: string[];
   hostLabel?: string[];
   node?: string;
+  azure?: boolean;
+  azureDisc: string;
+  azureArg?: string[];
 }
 
 const NODE = "/usr/lib/bootseal/node";
@@ -78,6 +82,18 @@ export function addInstallGuest(program: Command): void {
       wholeNumber(0, LONGEST_DEADLINE),
       10,
     )
+    .option("--azure", "beside, with Ignition: also run bootseal-guest azure")
+    .addOption(
+      new Option("--azure-disc <path>", "the provisioning disc")
+        .argParser(guestPath)
+        .default("/dev/sr0")
+        .implies({ azure: true }),
+    )
+    .addOption(
+      new Option("--azure-arg <argument>", "passed on to that command; may be repeated")
+        .argParser(plainWords)
+        .implies({ azure: true }),
+    )
     .option("--node <file>", "a Node binary for the image; default: the pinned one")
     .addOption(jsonOption())
     .action(installGuest);
@@ -88,6 +104,9 @@ async function installGuest(options: InstallOptions): Promise<void> {
   const root = imageRoot(options.root);
   const architecture = await architectureOfImage(root);
   const provisioner = options.provisioner ?? (await findProvisioner(root));
+  if (options.azure && (provisioner !== "ignition" || settings.mode !== "beside")) {
+    throw new BootsealError("usage", "--azure is for an Ignition image in beside mode");
+  }
   await requireProgram(root, settings.attestationCommand);
   const data = (content: string | Buffer) => ({ content, mode: 0o644 });
   const files: ImageFiles = {
@@ -99,6 +118,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
       await readFile(packageFile("dist/guest/bootseal-guest.mjs")),
     ),
     ...(provisioner === "ignition" ? await dracutGlue(root, settings) : await cloudInitGlue(root, settings)),
+    ...(options.azure && (await azureGlue(options.azureDisc, options.azureArg ?? []))),
     [NODE]: { content: await nodeFor(root, architecture, options.node), mode: 0o755 },
   };
   await installFiles(root, files);
@@ -152,4 +172,9 @@ function guestPath(value: string): string {
   throw new InvalidArgumentError(
     "It must be an absolute path in the guest, of letters, digits and _ . / @ + : -",
   );
+}
+
+function plainWords(value: string, earlier: string[] | undefined): string[] {
+  if (/^[\w./@+:=-]+$/.test(value)) return repeated(value, earlier);
+  throw new InvalidArgumentError("It must be one word, of letters, digits and _ . / @ + : = -");
 }

@@ -62,12 +62,20 @@ export async function dracutGlue(root: ImageRoot, { attestationCommand }: Settin
     "bootseal-ignition.service",
   ];
   const programs = attestationCommand ? `install_items+=" ${attestationCommand} "\n` : "";
-  const files: ImageFiles = {
-    "/etc/dracut.conf.d/50-bootseal.conf": {
-      content: `add_dracutmodules+=" bootseal "\n${programs}`,
-      mode: 0o644,
-    },
+  const content = `add_dracutmodules+=" bootseal "\n${programs}`;
+  return { "/etc/dracut.conf.d/50-bootseal.conf": { content, mode: 0o644 }, ...(await moduleFiles(names)) };
+}
+
+/** Has the dracut module run `bootseal-guest azure` with these arguments too. */
+export async function azureGlue(disc: string, args: string[]): Promise<ImageFiles> {
+  return {
+    "/etc/bootseal/azure.env": { content: `AZURE_DISC=${disc}\nAZURE_ARGS=${args.join(" ")}\n`, mode: 0o644 },
+    ...(await moduleFiles(["bootseal-azure.service", "azure.sh"])),
   };
+}
+
+async function moduleFiles(names: string[]): Promise<ImageFiles> {
+  const files: ImageFiles = {};
   for (const name of names) files[`${DRACUT_MODULES}/50bootseal/${name}`] = await glueFile(`dracut/${name}`);
   return files;
 }

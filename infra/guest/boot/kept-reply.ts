@@ -30,5 +30,5 @@ export function report(state: State, reply: Reply | undefined, error?: unknown):
     receipt: reply && receiptOf(reply),
     problem: error === undefined ? undefined : messageOf(error),
   };
-  return state.write(STATUS_FILE, record, 0o644);
+  return state.write(STATUS_FILE, record, { isPublic: true });
 }

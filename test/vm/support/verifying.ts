@@ -1,3 +1,4 @@
+import { outputOf } from "../../guests/support/command.ts";
 import { startBroker } from "../../support/broker.ts";
 import { installGuest } from "../../support/guest-image.ts";
 import { createCertificate, startProxy } from "../../support/guest-proxy.ts";
@@ -33,6 +34,14 @@ export async function startPlatform(
       }),
     stop: () => Promise.all([proxy.stop(), broker.stop()]),
   };
+}
+
+export async function rebuildInitramfs(root: string): Promise<void> {
+  const dracut =
+    'mount -t proc proc "$1/proc"; env -i PATH=/usr/sbin:/usr/bin chroot "$1" dracut --force --regenerate-all';
+  await outputOf(["unshare", "--mount", "--pid", "--fork", "sh", "-ec", dracut, "-", root], {
+    timeoutMs: 600_000,
+  });
 }
 
 export const oemString = (name: string, value: string) => `type=11,value=bootseal.${name}=${value}`;

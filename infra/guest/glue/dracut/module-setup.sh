@@ -10,6 +10,12 @@ depends() {
   echo ignition network systemd
 }
 
+installkernel() {
+  if [[ -e $moddir/azure.sh ]]; then
+    hostonly='' instmods ata_piix hv_netvsc hv_storvsc isofs sr_mod udf
+  fi
+}
+
 install() {
   local file unit units=$systemdsystemunitdir
   inst_multiple mkdir mount touch /usr/bin/bootseal-guest /usr/lib/bootseal/node
@@ -17,10 +23,17 @@ install() {
   for file in "$dracutsysrootdir"/etc/bootseal/*; do
     inst_simple "/etc/bootseal/${file##*/}"
   done
-  cp --dereference "$dracutsysrootdir/usr/lib/os-release" "$initdir/usr/lib/bootseal/os-release"
+  file=$dracutsysrootdir/etc/os-release
+  [[ -f $file && ! -L $file ]] || file=$dracutsysrootdir/usr/lib/os-release
+  cp "$file" "$initdir/usr/lib/bootseal/os-release"
   # Node resolves names through the C library.
   inst_libdir_file "libnss_dns.so.*"
   inst_hook cmdline 10 "$moddir/need-network.sh"
+  if [[ -e $moddir/azure.sh ]]; then
+    inst_script "$moddir/azure.sh" /usr/lib/bootseal/azure.sh
+    inst_multiple sleep umount
+    inst_multiple -o azure-protected-secrets-tool azure-proxy-agent
+  fi
 
   mkdir -p "$initdir$units/ignition-fetch.service.requires"
   for file in "$moddir"/*.service; do
