@@ -5,7 +5,7 @@ import { writeFiles } from "../support/files.ts";
 import { createDisk, createIso } from "./support/disk.ts";
 import { baseImage } from "./support/image.ts";
 import { generateSshKey } from "./support/ssh.ts";
-import { oemString, outputIn, startPlatform, statusOf } from "./support/verifying.ts";
+import { BOOT_MS, oemString, outputIn, startPlatform, statusOf } from "./support/verifying.ts";
 
 const steps = (who) =>
   cloudConfig(`write_files: [{ path: /var/tmp/${who}, content: x }]\nruncmd: [echo ${who} >>/var/tmp/ran]`);
@@ -41,7 +41,7 @@ test.each(RELEASES)(
       drives: [drive],
       smbios: [oemString("label.region", "eu")],
     });
-    const outcome = await vm.waitForCloudInit();
+    const outcome = await vm.waitForCloudInit(BOOT_MS);
     expect(outcome).toMatchObject({ finished: true, errors: [], failedUnits: [] });
     expect(outcome.datasource).toContain("ConfigDrive");
     expect((await vm.ssh("debian", key, "hostname; cat /var/tmp/ran")).stdout).toBe(

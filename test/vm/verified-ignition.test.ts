@@ -5,7 +5,7 @@ import { honest, startProxy, tampering } from "../support/guest-proxy.ts";
 import { createDisk, createIso } from "./support/disk.ts";
 import { baseImage } from "./support/image.ts";
 import { HOST_ADDRESS } from "./support/machine.ts";
-import { oemString, outputIn, rebuildInitramfs, startPlatform, statusOf } from "./support/verifying.ts";
+import { BOOT_MS, oemString, outputIn, rebuildInitramfs, startPlatform, statusOf } from "./support/verifying.ts";
 
 const writing = (...files) =>
   ignition({
@@ -38,7 +38,7 @@ async function firstBoot(id, options = {}) {
 }
 
 async function expectStopped(vm, reason) {
-  await vm.waitForExit();
+  await vm.waitForExit(BOOT_MS);
   expect(vm.console()).toContain(reason);
   expect(vm.console()).toContain("reboot: Power down");
   expect(vm.console()).not.toMatch(/Ignition \((?:fetch|disks|files)\)\.\.\.|Switch Root|Press Enter/);

@@ -7,7 +7,7 @@ import { cloneDisk, createDisk, createIso } from "./disk.ts";
 import { baseImage } from "./image.ts";
 import { HOST_ADDRESS } from "./machine.ts";
 import { generateSshKey } from "./ssh.ts";
-import { oemString, outputIn, startPlatform, statusOf } from "./verifying.ts";
+import { BOOT_MS, oemString, outputIn, startPlatform, statusOf } from "./verifying.ts";
 
 const STATIC_NETWORK = `version: 2
 ethernets:
@@ -59,7 +59,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
   test("with a tampered reply, a rogue cidata disk and a rogue serial, nothing is applied", async () => {
     platform.proxy.behave = withRogueScript;
     await using vm = await platform.boot(machine);
-    expect(await vm.waitForCloudInit()).toMatchObject({ datasource: null });
+    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({ datasource: null });
     expect(vm.console()).toContain("(bad-signature)");
     const traces = "ls -d /var/tmp/rogue /var/tmp/ran /var/lib/cloud/instances/* /etc/ssh/ssh_host_* /home/*";
     expect((await vm.run(traces)).stdout).toBe("");
@@ -71,7 +71,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
   test("a good reply provisions, and the host's seeds change nothing", async () => {
     platform.proxy.behave = honest;
     await using vm = await platform.boot(machine);
-    expect(await vm.waitForCloudInit()).toMatchObject({ finished: true, errors: [], failedUnits: [] });
+    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({ finished: true, errors: [], failedUnits: [] });
     expect((await vm.ssh("debian", key, "hostname; cat /var/tmp/ran")).stdout).toBe(
       "web-1\nplatform\ntenant\n",
     );
@@ -86,9 +86,11 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
     });
 
     const places = "/etc /run /var/lib/bootseal /var/lib/cloud /var/log";
-    expect((await vm.run(`grep -rlsF -D skip -e ${token} ${places}`)).stdout).toBe("");
+    // The test agent logs its commands, so this one must not spell the token out.
+    const pattern = `${token.slice(0, -1)}[${token.at(-1)}]`;
+    expect.soft((await vm.run(`grep -rls -D skip -e '${pattern}' ${places}`)).stdout).toBe("");
     const asUser = await vm.ssh("debian", key, `grep -rlsF -D skip web-1-secret ${places}`);
-    expect(asUser.stdout).toBe("");
+    expect.soft(asUser).toMatchObject({ stdout: "", stderr: "" });
     identity = await outputIn(vm, IDENTITY);
     expect(identity).toContain("10.0.2.77/24");
     await vm.shutdown();
@@ -97,7 +99,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
   test(`a reboot with the broker ${outage.name} changes nothing`, async () => {
     platform.proxy.behave = outage;
     await using vm = await platform.boot(machine);
-    expect(await vm.waitForCloudInit()).toMatchObject({ finished: true, errors: [], failedUnits: [] });
+    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({ finished: true, errors: [], failedUnits: [] });
     expect(await outputIn(vm, IDENTITY)).toBe(identity);
     expect(await statusOf(vm)).toMatchObject({ revision, problem: expect.stringContaining("cannot reach") });
     await vm.shutdown();
@@ -113,7 +115,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
       uuid: randomUUID(),
       smbios: [oemString("token", other.token)],
     });
-    expect(await vm.waitForCloudInit()).toMatchObject({ finished: true, errors: [] });
+    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({ finished: true, errors: [] });
     const now = await outputIn(vm, IDENTITY);
     expect(now).toMatch(/^web-2\nweb-2\nssh-ed25519 /);
     expect(now).not.toContain(identity.match(/ssh-ed25519 (\S+)/)[1]);

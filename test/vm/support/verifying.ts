@@ -1,9 +1,13 @@
 import { outputOf } from "../../guests/support/command.ts";
 import { startBroker } from "../../support/broker.ts";
+import { writeFiles } from "../../support/files.ts";
 import { installGuest } from "../../support/guest-image.ts";
 import { createCertificate, startProxy } from "../../support/guest-proxy.ts";
 import { deriveImage, type Image } from "./image.ts";
 import { boot, HOST_ADDRESS, type Machine, type MachineOptions } from "./machine.ts";
+
+/** A busy host emulates several times more slowly than an idle one. */
+export const BOOT_MS = 900_000;
 
 /** A broker behind a TLS proxy, and a copy of `base` in which install-guest has pinned both. */
 export async function startPlatform(
@@ -14,13 +18,19 @@ export async function startPlatform(
   const broker = await startBroker();
   const certificate = await createCertificate(HOST_ADDRESS);
   const proxy = await startProxy(broker, certificate);
+  const stop = () => Promise.all([proxy.stop(), broker.stop()]);
   const image = await deriveImage(base, async (root) => {
+    // With no host key sshd fails, and under emulation too slowly ever to reach systemd's limit on restarts.
+    await writeFiles(root, { "/etc/systemd/system/ssh.service.d/test.conf": "[Service]\nRestart=no\n" });
     await installGuest(root, `https://${HOST_ADDRESS}`, broker.keys, [
       "--ca",
       certificate.ca,
       ...installArgs,
     ]);
     await finish(root);
+  }).catch(async (error) => {
+    await stop();
+    throw error;
   });
   return {
     broker,
@@ -32,7 +42,7 @@ export async function startPlatform(
         forwards: { 443: proxy.port, ...options.forwards },
         kernelArgs: ["systemd.import_credentials=no", ...(options.kernelArgs ?? [])],
       }),
-    stop: () => Promise.all([proxy.stop(), broker.stop()]),
+    stop,
   };
 }
 
@@ -47,7 +57,7 @@ export async function rebuildInitramfs(root: string): Promise<void> {
 export const oemString = (name: string, value: string) => `type=11,value=bootseal.${name}=${value}`;
 
 export async function outputIn(vm: Machine, command: string): Promise<string> {
-  const { stdout, stderr } = await vm.run(command);
+  const { stdout, stderr } = await vm.run(command, BOOT_MS);
   return (stdout + stderr).trim();
 }
 

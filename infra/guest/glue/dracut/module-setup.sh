@@ -8,6 +8,11 @@ check() {
 
 depends() {
   echo ignition network systemd
+  # Without NetworkManager, dracut picks systemd-networkd, which it gives neither DHCP nor a resolver.
+  if [[ -d $dracutbasedir/modules.d/35network-legacy ]] && find_binary dhclient >/dev/null &&
+    ! find_binary NetworkManager >/dev/null; then
+    echo network-legacy
+  fi
 }
 
 installkernel() {
