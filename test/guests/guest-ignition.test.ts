@@ -22,7 +22,7 @@ async function filesFor(id, userData?) {
 
 test("with no user-data, Ignition takes a no-op for the user's config, and the last layer wins", async () => {
   const { config, log } = await runIgnition({ systemFiles: await filesFor("none") });
-  expect(log).toContain('fetched user config from "system"');
+  expect(log).toMatch(/user\.ign"\n.*parsing config/);
   expect(config.systemd.units).toMatchObject([{ contents: "#11" }]);
 });
 

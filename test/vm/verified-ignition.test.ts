@@ -5,7 +5,14 @@ import { honest, startProxy, tampering } from "../support/guest-proxy.ts";
 import { createDisk, createIso } from "./support/disk.ts";
 import { baseImage } from "./support/image.ts";
 import { HOST_ADDRESS } from "./support/machine.ts";
-import { BOOT_MS, oemString, outputIn, rebuildInitramfs, startPlatform, statusOf } from "./support/verifying.ts";
+import {
+  BOOT_MS,
+  oemString,
+  outputIn,
+  rebuildInitramfs,
+  startPlatform,
+  statusOf,
+} from "./support/verifying.ts";
 
 const writing = (...files) =>
   ignition({
