@@ -21,7 +21,7 @@ export const limits = {
   instanceBodyBytes: 12 * MiB,
   /** Trustee copies a TDX guest's whole firmware event log into its token. */
   guestBodyBytes: MiB,
-  /** Nova's default quotas allow a tenant 835 KiB of user-data and metadata, once escaped. */
+  /** Nova's default quotas allow a tenant 830 KiB of user-data and metadata, once escaped. */
   novaBodyBytes: MiB,
   /** One file of Kubernetes objects. */
   manifestBytes: 32 * MiB,

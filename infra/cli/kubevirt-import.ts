@@ -1,7 +1,13 @@
 import { type Command, Option } from "commander";
 import type { InstanceView } from "../../functions/routes/api/instance-view.ts";
 import { BootsealError, hasCode } from "../../shared/errors.ts";
-import { agentSecretOf, cloudInitOf, type Machine, parseMachine } from "../kubevirt/machine.ts";
+import {
+  agentSecretOf,
+  cloudInitOf,
+  isHandMadeSeed,
+  type Machine,
+  parseMachine,
+} from "../kubevirt/machine.ts";
 import { chooseMachine, readManifests } from "../kubevirt/manifests.ts";
 import { bootPatch, type Serial } from "../kubevirt/patch.ts";
 import { kubeVirtRecord } from "../kubevirt/record.ts";
@@ -60,7 +66,7 @@ export function printKubeVirtChange(machine: Machine, view: InstanceView, option
   // Without its serial the patch would leave the VM with no data at all.
   if (!serial && view.delivery !== "attested") {
     say(
-      "The instance keeps its token, so the patch printed at its creation still holds. For a new one, delete it first.",
+      "No patch: the instance keeps its token, so an earlier patch still holds. For a new one, delete it first.",
     );
     printResult(options, view, () => []);
     return;
@@ -86,7 +92,10 @@ function notesOn(
   serial: Serial | undefined,
 ): string[] {
   const agentSecrets = (spec.accessCredentials ?? []).flatMap((it) => agentSecretOf(it) ?? []);
+  const otherSeed = spec.volumes?.find(isHandMadeSeed);
   const notes = [
+    otherSeed &&
+      `Warning: the volume ${otherSeed.name} is a seed disk too, and was not read. Remove it, or it will win.`,
     agentSecrets.length > 0 &&
       `Left alone: qemuGuestAgent propagation, which KubeVirt still does itself, of ${agentSecrets.join(", ")}.`,
     networkConfig &&

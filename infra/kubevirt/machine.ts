@@ -14,10 +14,14 @@ const cloudInitSource = z.strictObject({
   networkDataBase64: base64Bytes.nullish(),
 });
 
+const labelled = z.object({ volumeLabel: z.string().nullish() }).nullish();
+
 const volume = z.object({
   name: z.string(),
   cloudInitNoCloud: cloudInitSource.nullish(),
   cloudInitConfigDrive: cloudInitSource.nullish(),
+  secret: labelled,
+  configMap: labelled,
 });
 
 const credential = z.object({
@@ -69,6 +73,11 @@ export function cloudInitOf({
   cloudInitConfigDrive,
 }: z.output<typeof volume>): CloudInitSource | undefined {
   return cloudInitNoCloud ?? cloudInitConfigDrive ?? undefined;
+}
+
+/** A Secret or a ConfigMap can be attached under a label that cloud-init looks for. */
+export function isHandMadeSeed({ secret, configMap }: z.output<typeof volume>): boolean {
+  return /^(?:cidata|config-2)$/i.test((secret ?? configMap)?.volumeLabel ?? "");
 }
 
 /** The Secret whose keys KubeVirt would put on the cloud-init disk. */

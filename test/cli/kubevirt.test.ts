@@ -149,6 +149,11 @@ test("the id chooses among several VMs; an update prints no patch, and a patched
   expect((await put(yamlOf(virtualMachine()))).stdout).toContain("ds=nocloud-net");
 });
 
+test("a Secret that is attached as a seed disk gets a warning", async () => {
+  const vm = virtualMachine({ secret: { secretName: "seed", volumeLabel: "CIDATA" } });
+  expect((await put(yamlOf(vm))).stderr).toContain("the volume init is a seed disk too");
+});
+
 const fromSecret = noCloud({ secretRef: { name: "init" } });
 const withKeys = noCloud(undefined, { accessCredentials: [keysFrom("team")] });
 const init = secret("init", { userdata: USER_DATA });

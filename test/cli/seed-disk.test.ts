@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readdir, readFile, stat } from "node:fs/promises";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { createIssuer, IMAGE, SHAPES } from "../support/attestation.ts";
@@ -54,6 +56,19 @@ test("an attested instance is written only when asked for by name", async () => 
   expect(await write([attestedId, "--expose-attested"])).toMatchObject({
     code: 0,
     image: expect.stringContaining("user-data"),
+  });
+});
+
+test("a record and a seed of different versions make no disk", async () => {
+  await using racing = createServer(({ url }, response) =>
+    response.writeHead(200, { etag: `"${url}"` }).end("{}"),
+  ).listen(0, "127.0.0.1");
+  await once(racing, "listening");
+  const result = await write(["web"], { BOOTSEAL_URL: `http://127.0.0.1:${racing.address().port}` });
+  expect(result).toMatchObject({
+    code: 1,
+    image: "earlier",
+    stderr: expect.stringContaining("changed while"),
   });
 });
 

@@ -125,6 +125,13 @@ describe.each(RELEASES)("cloud-init of Debian %s", (release) => {
     ]);
   });
 
+  test("a static copy of Bootseal's own output shares its markers, so only one copy's files are written", async () => {
+    await broker.publish({ "a/layer.yaml": "", "a/a.yaml": steps("static") }, "static");
+    const staticData = { "cloud-init": await broker.text("/vendor-data?os=debian&channel=static") };
+    const { order } = await boot(await novaFiles("", { staticData }));
+    expect((await order()).filter((step) => step.endsWith("-files"))).toEqual(["static-files"]);
+  });
+
   test("a target of any other name is ignored", async () => {
     const { order } = await boot(await novaFiles(steps("tenant"), { target: "bootseal" }));
     expect(await order()).toEqual([...TENANT_EARLY, "tenant-runcmd"]);
