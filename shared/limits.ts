@@ -7,7 +7,7 @@ export const limits = {
   layerBytes: MiB,
   nameBytes: 255,
   nesting: 64,
-  /** A catalog or an instance's own files once rendered, with aliases expanded and quoting added. */
+  /** A catalog once rendered, with aliases expanded and quoting added. */
   renderedBytes: 32 * MiB,
   labels: 32,
   selectorValue: 256,

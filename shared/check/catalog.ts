@@ -46,7 +46,9 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
     const checked = await checkLayer(name, entries);
     layers.push(checked.layer);
     for (const problem of checked.problems) problems.push(problem);
-    if (!checked.problems.some(isError)) rendered += renderedSize(checked.layer);
+    rendered += checked.problems.some(isError)
+      ? sizeOfAll(checked.layer.files.map((file) => [file.name, file.content]))
+      : renderedSize(checked.layer);
     if (rendered > limits.renderedBytes) {
       const message = `once rendered, the catalog passes the limit of ${formatBytes(limits.renderedBytes)}`;
       return { problems: [...problems, problemWith(name, message, "use fewer aliases, or smaller layers")] };

@@ -13,13 +13,16 @@ export const TOP_LEVEL_KEYS: readonly string[] = words(`
   rh_subscription rpi rsyslog runcmd salt_minion snap spacewalk ssh ssh_authorized_keys ssh_deletekeys
   ssh_fp_console_blacklist ssh_genkeytypes ssh_import_id ssh_key_console_blacklist ssh_keys
   ssh_publish_hostkeys ssh_pwauth ssh_quiet_keygen swap system_info timezone ubuntu_advantage ubuntu_pro
-  updates user users vendor_data version wireguard write_files yum_repo_dir yum_repos zypper`);
+  updates user users vendor_data vendor_data2 version wireguard write_files yum_repo_dir yum_repos zypper`);
 
+// cloud-init reads each of these with hyphens too.
 const USER_KEYS = words(`
-  name create_groups doas expiredate gecos groups hashed_passwd hashed-passwd homedir inactive lock_passwd
-  lock-passwd no_create_home no_log_init no_user_group passwd plain_text_passwd plain-text-passwd primary_group
-  selinux_user shell snapuser ssh_authorized_keys ssh-authorized-keys ssh_import_id ssh_redirect_user sudo
-  system uid`);
+  name create_groups doas expiredate gecos groups hashed_passwd homedir inactive lock_passwd no_create_home
+  no_log_init no_user_group passwd plain_text_passwd primary_group selinux_user shell snapuser
+  ssh_authorized_keys ssh_import_id ssh_redirect_user sudo system uid`).flatMap((key) => [
+  key,
+  key.replaceAll("_", "-"),
+]);
 
 /** The keys one level down, for the modules that providers use most. */
 export const MODULE_KEYS: ReadonlyMap<string, readonly string[]> = new Map([

@@ -5,6 +5,7 @@ import { MODULE_KEYS, TOP_LEVEL_KEYS } from "./cloud-config-keys.ts";
 import { warnOfReboot } from "./reboot.ts";
 import type { SourceFile } from "./source-file.ts";
 import { likelyMeant } from "./spelling.ts";
+import { UNKNOWN_VALUE } from "./template.ts";
 import { isNull, itemsOf, member, textOf, type YamlNode } from "./yaml.ts";
 import { breaksPyYaml, spellingOf } from "./yaml-scalar.ts";
 
@@ -14,17 +15,10 @@ export function checkCloudConfig(file: SourceFile, root: YamlNode): ValueMap {
     file.error(root.offset, "a cloud-config must be a map", "write it as key: value lines");
     return {};
   }
-  checkKeys(file, root, TOP_LEVEL_KEYS, "cloud-config");
-  for (const [name, { key, value }] of root.members) {
-    const known = MODULE_KEYS.get(name);
-    if (known)
-      for (const item of value.kind === "list" ? value.items : [value]) checkKeys(file, item, known, name);
-    if (name === "merge_how" || name === "merge_type") {
-      const fix =
-        "remove it: layers merge on the broker, and layer.yaml's replace overrides instead of appending";
-      file.error(key.offset, `${name} would have no effect`, fix);
-    }
-    if (STEP_KEYS.includes(name) && value.kind !== "list") checkNotList(file, name, value);
+  checkModuleKeys(file, root);
+  for (const key of STEP_KEYS) {
+    const value = member(root, key);
+    if (value && value.kind !== "list") checkNotList(file, key, value);
   }
   for (const entry of itemsOf(member(root, "write_files"))) checkWrittenFile(file, entry);
   for (const key of ["bootcmd", "runcmd"]) {
@@ -33,10 +27,30 @@ export function checkCloudConfig(file: SourceFile, root: YamlNode): ValueMap {
   return toValue(file, root) as ValueMap;
 }
 
+export function checkModuleKeys(file: SourceFile, root: YamlNode): void {
+  if (root.kind !== "map") return;
+  checkKeys(file, root, TOP_LEVEL_KEYS, "cloud-config");
+  for (const [name, { key, value }] of root.members) {
+    const known = MODULE_KEYS.get(name);
+    if (known) for (const entry of entriesOf(name, value)) checkKeys(file, entry, known, name);
+    if (name === "merge_how" || name === "merge_type") {
+      const fix =
+        "remove it: layers merge on the broker, and layer.yaml's replace overrides instead of appending";
+      file.error(key.offset, `${name} would have no effect`, fix);
+    }
+  }
+}
+
+function entriesOf(module: string, value: YamlNode): YamlNode[] {
+  // As a map, users has names for its keys.
+  if (module === "users" && value.kind === "map") return Array.from(value.members.values(), (it) => it.value);
+  return value.kind === "list" ? value.items : [value];
+}
+
 function checkKeys(file: SourceFile, node: YamlNode, known: readonly string[], where: string): void {
   if (node.kind !== "map") return;
   for (const { key } of node.members.values()) {
-    if (known.includes(key.text)) continue;
+    if (known.includes(key.text) || key.text.includes(UNKNOWN_VALUE.repeat(4))) continue;
     const message = `unknown key ${quoted(key.text)} in ${where}`;
     const meant = likelyMeant(key.text, known);
     // A key that resembles none may belong to a newer cloud-init, or to a module of the provider's.

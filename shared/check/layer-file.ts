@@ -1,10 +1,10 @@
 import type { LayerFile } from "../catalog/catalog.ts";
-import { STEP_KEYS } from "../render/merge.ts";
 import type { ValueMap } from "../render/value.ts";
-import { checkCloudConfig } from "./cloud-config.ts";
+import { checkCloudConfig, checkModuleKeys } from "./cloud-config.ts";
 import { checkIgnition } from "./ignition.ts";
 import { warnOfReboot } from "./reboot.ts";
 import type { SourceFile } from "./source-file.ts";
+import { sketchOf, withoutJinja } from "./template.ts";
 import { readYaml, type YamlNode } from "./yaml.ts";
 
 export interface CheckedFile {
@@ -18,10 +18,12 @@ const JINJA_HEADER = /^## ?template: ?jinja[ \t]*(?:\n|$)/i;
 const BOOTHOOK_HEADER = /^#cloud-boothook\s*/i;
 const KNOWN_STARTS =
   "make its first line #cloud-config, #!, #cloud-boothook or ## template: jinja, or name it *.ign";
-const STEP_IN_TEMPLATE = new RegExp(`(?:^|%\\})[ \\t]{0,64}["']?(${STEP_KEYS.join("|")})["']? *:`, "gm");
+const BACKUP = /(?:~|\.(?:bak|orig|rej))$/i;
 
 /** Knows a file as cloud-init does: by its first line that is not blank, in any letter case. */
 export function checkLayerFile(name: string, source: SourceFile): CheckedFile {
+  if (BACKUP.test(name))
+    source.error(0, "this looks like a backup, which would run beside the real file", "remove or rename it");
   if (source.failed) return { source };
   if (/\.ign$/i.test(name)) {
     const compiled: LayerFile = { name, kind: "ignition", content: source.text };
@@ -48,20 +50,8 @@ export function checkLayerFile(name: string, source: SourceFile): CheckedFile {
   };
 }
 
-/** A template's steps stay plain cloud-config, which the tenant's would silently replace. */
-export function checkTemplateSteps({ source, compiled }: CheckedFile): void {
-  if (!compiled?.jinja || compiled.kind !== "cloud-config") return;
-  for (const { index, 0: line, 1: key } of source.text.matchAll(STEP_IN_TEMPLATE)) {
-    // Indented, it is a module's own key, as in rsyslog's packages.
-    if (/^[ \t]/.test(line) && /^\w+:/m.test(source.text)) continue;
-    const fix = "move it to a jinja script or to plain cloud-config, or set overridable: true in layer.yaml";
-    source.error(index, `a template's ${key} would be lost when the tenant sets ${key}`, fix);
-  }
-}
-
 function checkTemplate(name: string, source: SourceFile, body: string): CheckedFile {
-  const firstOutput = body.split("\n").find((line) => line.trim() && !/^\s*\{[%#].*[%#]\}\s*$/.test(line));
-  const kind = kindOf(firstOutput?.trimStart() ?? "");
+  const kind = kindOf(withoutJinja(body).trimStart());
   if (!kind) {
     source.error(
       0,
@@ -77,9 +67,11 @@ function checkTemplate(name: string, source: SourceFile, body: string): CheckedF
       "match only releases that have 24.4 or later",
     );
   }
+  const tree = kind === "cloud-config" ? sketchOf(source) : undefined;
+  if (tree) checkModuleKeys(source, tree);
   if (kind !== "cloud-config") warnOfReboot(source, source.text, (offset) => offset);
   const content = `## template: jinja\n${body.trimStart()}`;
-  return { source, compiled: { name, kind, jinja: true, content } };
+  return { source, tree, compiled: { name, kind, jinja: true, content } };
 }
 
 function kindOf(text: string): Exclude<LayerFile["kind"], "ignition"> | undefined {

@@ -1,10 +1,11 @@
 import { toBytes } from "../bytes.ts";
 import type { Layer } from "../catalog/catalog.ts";
 import { formatBytes, limits } from "../limits.ts";
-import { type CheckedFile, checkLayerFile, checkTemplateSteps } from "./layer-file.ts";
+import { type CheckedFile, checkLayerFile } from "./layer-file.ts";
 import { type Manifest, readManifest } from "./manifest.ts";
 import { checkForSecrets } from "./secrets.ts";
 import { type Problem, problemWith, SourceFile } from "./source-file.ts";
+import { checkTemplateSteps } from "./template.ts";
 
 export type Content = Uint8Array | string;
 export type NamedContent = [name: string, content: Content];
@@ -16,11 +17,11 @@ export interface CheckedLayer {
 
 const MANIFEST = /^layer\.ya?ml$/i;
 
-/** `implied` stands in for layer.yaml, which an instance's own files do not need. */
+/** An instance's own files are always private, and need no layer.yaml. */
 export async function checkLayer(
   name: string,
   entries: NamedContent[],
-  implied?: Manifest,
+  { isInstance = false }: { isInstance?: boolean } = {},
 ): Promise<CheckedLayer> {
   const problems: Problem[] = [];
   const accepted = entries.filter(([file]) => {
@@ -29,14 +30,15 @@ export async function checkLayer(
   });
   const tooLarge = sizeOfAll(entries) > limits.layerBytes;
   if (tooLarge) problems.push(layerTooLarge(name));
+  const allowance = { bytes: limits.layerBytes };
   const sources = (tooLarge ? [] : inNameOrder(accepted)).map(([file, content]) => ({
     file,
-    source: new SourceFile(`${name}/${file}`, content),
+    source: new SourceFile(`${name}/${file}`, content, allowance),
   }));
 
   const [manifestFile, ...extraManifests] = sources.filter(({ file }) => MANIFEST.test(file));
   for (const { source } of extraManifests) source.error(0, "the layer has another layer.yaml", "keep one");
-  if (!manifestFile && !implied && !tooLarge) {
+  if (!manifestFile && !isInstance && !tooLarge) {
     const fix = "add it, with a match; an empty one applies the layer to every image";
     problems.push(problemWith(`${name}/layer.yaml`, "this layer has no layer.yaml", fix));
   }
@@ -44,7 +46,8 @@ export async function checkLayer(
     .filter(({ file }) => !MANIFEST.test(file))
     .map((it) => checkLayerFile(it.file, it.source));
   const configs = files.flatMap(({ config }) => (config ? [config] : []));
-  const manifest = manifestFile ? readManifest(manifestFile.source, configs) : (implied ?? OPEN_MANIFEST);
+  const manifest = manifestFile ? readManifest(manifestFile.source, configs) : { ...OPEN_MANIFEST };
+  manifest.private ||= isInstance;
   await checkAgainstManifest(files, manifest);
 
   return {
@@ -59,7 +62,8 @@ export const OPEN_MANIFEST: Manifest = { match: [], private: false, overridable:
 
 async function checkAgainstManifest(files: CheckedFile[], manifest: Manifest): Promise<void> {
   for (const file of files) {
-    if (!manifest.overridable) checkTemplateSteps(file);
+    const isConfigTemplate = file.compiled?.jinja && file.compiled.kind === "cloud-config";
+    if (isConfigTemplate && !manifest.overridable) checkTemplateSteps(file.source);
     if (!manifest.private) await checkForSecrets(file.source, file.tree);
   }
 }

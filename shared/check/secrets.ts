@@ -2,30 +2,45 @@ import { decodeBase64 } from "hono/utils/encode";
 import { type Bytes, gunzipUpTo, isGzip } from "../bytes.ts";
 import { limits } from "../limits.ts";
 import type { SourceFile } from "./source-file.ts";
+import { UNKNOWN_VALUE } from "./template.ts";
 import { member, textOf, walk, type YamlNode } from "./yaml.ts";
 
 const FIX = "set private: true in layer.yaml, since anyone can read the image routes";
 
-// A value that starts with $ or { is a variable, which gives nothing away.
+// Not a variable, a format, a locked account or a word that stands in for a password.
+const VALUE = String.raw`(?!(?:pass(?:word|wd)?|R|RANDOM|null|true|false)\b)[^\s"'$%{<*!\x60]`;
+
 const PATTERNS: [what: string, pattern: RegExp][] = [
   ["a private key", /-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY|^[ \t]*PrivateKey *= *[\w+/]{43}=/m],
   ["a password hash", /\$(?:[1567]|2[abxy]|g?y|argon2i?d?)\$(?:[\w./=,+]{1,40}\$){0,3}[\w./]{20}/],
-  ["a password in a URL", /:\/\/[^\s/:@"']{1,128}:[^\s/@"'${][^\s/@"']{0,256}@/],
-  ["a password", /chpasswd(?<=[\w-]:[^\s"'${][^\s"']{0,128}["']? *\| *(?:sudo )?chpasswd)/],
-  ["a subscription token", /\b(?:pro|ua) attach +(?:--[\w-]{1,32} +){0,4}["']?\w{8}/],
+  ["a password in a URL", new RegExp(String.raw`://[^\s/:@"']{1,128}:${VALUE}[^\s/@"']{0,256}@`)],
+  [
+    "a password",
+    new RegExp(String.raw`chpasswd(?<=[\w-]:${VALUE}[^\s"']{0,128}["']? *\| *(?:sudo )?chpasswd)`),
+  ],
+  [
+    "a password",
+    new RegExp(String.raw`chpasswd[ \w-]{0,16}<<(?:<|.{1,32}\n)\s{0,64}["']?[\w.-]{1,32}:${VALUE}`),
+  ],
+  [
+    "a password",
+    new RegExp(String.raw`echo +["']?${VALUE}[^\s"']{0,128}["']? *\| *(?:sudo )?passwd --stdin`),
+  ],
+  ["a password", new RegExp(`subscription-manager .{0,200}--password[= ]["']?${VALUE}`)],
+  ["a password", new RegExp(String.raw`^[ \t-]{0,64}(?:password|plain_text_passwd): +["']?${VALUE}`, "m")],
+  ["a subscription token", /\b(?:pro|ua) attach +(?:--[\w-]{1,32} +){0,4}["']?[A-Z]\w{11}/],
   ["a subscription token", /(?:--activation-?key|--regcode|SUSEConnect +-r)[= ]["']?[\w-]/],
-  ["a password", /subscription-manager .{0,200}--password[= ]["']?[^\s"'${]/],
-  // A template has no tree to look its keys up in.
-  ["a subscription token", /(?:^ubuntu_(?:pro|advantage):\s{1,64}token|activation.key): +["']?\w/m],
-  ["a password", /^[ \t-]{0,64}(?:password|plain_text_passwd): +["']?(?!R(?:ANDOM)?\b|null\b)\w/m],
 ];
 const SECRET_KEYS: [what: string, pattern: RegExp][] = [
   ["a password", /(?:^|\.)(?:password|passwd|(?:plain.text|hashed).passwd|passwordHash)$|^chpasswd\.list$/i],
   ["a subscription token", /(?:^|\.)(?:activation.key|registration_key)$|^ubuntu_(?:pro|advantage)\.token$/],
   ["a private key", /^ssh_keys\.\w+_private$|^chef\.validation_cert$|^salt_minion\.private_key$/],
+  ["a disk's key", /^storage\.luks\.keyFile\.source$/],
 ];
-// A locked account, or a password that the guest makes up.
-const NO_SECRET = /^(?:[\w.-]+:)?(?:R|RANDOM|[*!]*|system)$/;
+// A locked account, or a password that the guest makes up or fills in.
+const NO_SECRET = new RegExp(
+  `^(?:[\\w.-]+:)?(?:R|RANDOM|[*!${UNKNOWN_VALUE}]*|system)$|^(?:https?|s3|gs|tftp)://`,
+);
 
 /** Reports what a public layer would give away. `tree` is the parsed file, where it has one. */
 export async function checkForSecrets(file: SourceFile, tree: YamlNode | undefined): Promise<void> {
@@ -44,6 +59,8 @@ export async function checkForSecrets(file: SourceFile, tree: YamlNode | undefin
       const what = text && SECRET_KEYS.find(([, pattern]) => pattern.test(keys.join(".")))?.[0];
       if (what && !text.split("\n").every((line) => NO_SECRET.test(line.trim())))
         found.push([node.offset, what]);
+      const isAuthorization = /^authorization$/i.test(textOf(member(node, "name")) ?? "");
+      if (isAuthorization && keys.at(-1) === "httpHeaders") found.push([node.offset, "a credential"]);
       const payload = encodedPayload(node);
       if (payload) encoded.push([node.offset, payload]);
     });

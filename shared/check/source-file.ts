@@ -1,5 +1,6 @@
 import { toText } from "../bytes.ts";
 import type { Fault } from "../errors.ts";
+import { limits } from "../limits.ts";
 
 export interface Problem {
   severity: "error" | "warning";
@@ -12,15 +13,26 @@ export interface Problem {
 // Keeps a hostile file from costing more to report than to read.
 const MOST_PROBLEMS_IN_A_FILE = 200;
 
+/** How much more aliases may expand to. The files of a layer share one. */
+export interface Allowance {
+  bytes: number;
+}
+
 /** A file that a user wrote, with the means to say what is wrong at an offset in it. */
 export class SourceFile {
   readonly path: string;
   /** As if saved on Linux: no byte order mark, and LF line ends. */
   readonly text: string = "";
   readonly problems: Problem[] = [];
+  readonly allowance: Allowance;
 
-  constructor(path: string, content: Uint8Array | string) {
+  constructor(
+    path: string,
+    content: Uint8Array | string,
+    allowance: Allowance = { bytes: limits.layerBytes },
+  ) {
     this.path = path;
+    this.allowance = allowance;
     try {
       const text = typeof content === "string" ? content.replace(/^\ufeff/, "") : toText(content);
       if (!text.isWellFormed() || text.includes("\0")) throw new TypeError("not text");

@@ -1,5 +1,4 @@
 import { getScalarValue, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
-import { quoted } from "../errors.ts";
 import { implicitType, type ScalarType, spell } from "../render/scalar.ts";
 import type { SourceFile } from "./source-file.ts";
 
@@ -15,7 +14,7 @@ export function readScalar(file: SourceFile, event: ScalarEvent, offset: number)
   let text = getScalarValue(file.text, event);
   const isBlock = event.style === SCALAR_STYLE.LITERAL_BLOCK || event.style === SCALAR_STYLE.FOLDED_BLOCK;
   // Unlike YAML 1.2, PyYAML adds no line break that the file's last line lacks.
-  if (isBlock && event.valueEnd >= file.text.length && lastLine(file.text) !== "") {
+  if (isBlock && event.valueEnd >= file.text.length && endsInContent(file.text, event.indent)) {
     text = text.replace(/\n$/, "");
   }
   if (!text.isWellFormed())
@@ -26,7 +25,12 @@ export function readScalar(file: SourceFile, event: ScalarEvent, offset: number)
   if (tag === "!!binary") type = "binary";
   else if (tag ? tag !== "!!str" : event.style === SCALAR_STYLE.PLAIN) type = implicitType(text);
   if (tag && tag !== `!!${type}`) {
-    file.error(offset, `the tag ${quoted(tag)} is not supported here`, "remove it, or quote the whole value");
+    // The tag is not shown: it may be a password that starts with an exclamation mark.
+    file.error(
+      offset,
+      "a leading ! is a tag, which is not supported here",
+      "remove it, or quote the whole value",
+    );
   }
   return { kind: "scalar", offset, type, text };
 }
@@ -67,6 +71,7 @@ function isRealTime(text: string): boolean {
   return isDate && hour < 24 && minute < 60 && second < 60 && zone * 60 + zoneMinute < 24 * 60;
 }
 
-function lastLine(text: string): string {
-  return text.slice(text.lastIndexOf("\n") + 1).trim();
+function endsInContent(text: string, indent: number): boolean {
+  const lastLine = text.slice(text.lastIndexOf("\n") + 1);
+  return lastLine.trim() !== "" || (indent >= 0 && lastLine.length > indent);
 }

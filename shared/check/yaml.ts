@@ -1,14 +1,8 @@
-import {
-  EVENT_ID,
-  type Event,
-  type MappingEvent,
-  parseEvents,
-  type SequenceEvent,
-  YAMLException,
-} from "js-yaml";
+import { EVENT_ID, type Event, type MappingEvent, type SequenceEvent, YAMLException } from "js-yaml";
 import { quoted } from "../errors.ts";
 import { formatBytes, limits } from "../limits.ts";
 import type { SourceFile } from "./source-file.ts";
+import { parseLikePyYaml, UNDER_INDENTED } from "./yaml-events.ts";
 import { readScalar, spellingOf, type YamlScalar } from "./yaml-scalar.ts";
 
 export type YamlNode = YamlScalar | YamlList | YamlMap;
@@ -34,20 +28,17 @@ interface Measured {
 }
 
 const TOO_DEEP = `nesting is deeper than the limit of ${limits.nesting}`;
-const SYNTAX_FIX = "check the indentation (spaces, not tabs), and quote text that has : # { [ * or &";
 
 /** Reads one document as PyYAML would. Returns nothing where it reported that it cannot be read. */
 export function readYaml(file: SourceFile): YamlNode | undefined {
   try {
     const lineBreak = file.text.search(/[\u0085\u2028\u2029]/);
     if (lineBreak >= 0) fail(file, lineBreak, "PyYAML reads this Unicode character as a line break");
-    const events = parseEvents(file.text, { maxDepth: limits.nesting + 8 });
-    return new TreeBuilder(file, events).document();
+    return new TreeBuilder(file, parseLikePyYaml(file.text)).document();
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const reason = error.reason.includes("maxDepth") ? TOO_DEEP : error.reason;
-    const fix = /limit/.test(reason) ? "make the document smaller or flatter" : SYNTAX_FIX;
-    file.error(error.mark?.position ?? 0, `invalid YAML: ${reason}`, fix);
+    file.error(error.mark?.position ?? 0, `invalid YAML: ${reason}`, fixFor(reason));
     return undefined;
   }
 }
@@ -78,6 +69,13 @@ export function walk(
   if (node.kind === "list") for (const item of node.items) walk(item, visit, keys);
   if (node.kind === "map")
     for (const { key, value } of node.members.values()) walk(value, visit, [...keys, key.text]);
+}
+
+function fixFor(reason: string): string {
+  if (reason.includes("limit")) return "make the document smaller or flatter";
+  if (reason === UNDER_INDENTED)
+    return "close the bracket or quote that is open, or indent what continues it";
+  return "check the indentation (spaces, not tabs), and quote text that has : # { [ * or &";
 }
 
 function fail(file: SourceFile, offset: number, reason: string): never {
@@ -118,13 +116,7 @@ class TreeBuilder {
     const event = this.#events[this.#next++] as Exclude<Event, { type: 1 | 6 }>;
     const anchor =
       event.anchorStart < 0 ? undefined : this.#file.text.slice(event.anchorStart, event.anchorEnd);
-    if (event.type === EVENT_ID.ALIAS) {
-      this.#offset = event.anchorStart;
-      return (
-        this.#anchors.get(anchor ?? "") ??
-        fail(this.#file, this.#offset, "this alias has no anchor before it")
-      );
-    }
+    if (event.type === EVENT_ID.ALIAS) return this.#alias(anchor ?? "", event.anchorStart);
     if (anchor !== undefined && !/^[\w-]+$/.test(anchor)) {
       fail(this.#file, event.anchorStart, "PyYAML allows only letters, digits, - and _ in an anchor's name");
     }
@@ -140,11 +132,20 @@ class TreeBuilder {
     return measured;
   }
 
+  #alias(anchor: string, offset: number): Measured {
+    this.#offset = offset;
+    const target =
+      this.#anchors.get(anchor) ?? fail(this.#file, offset, "this alias has no anchor before it");
+    this.#file.allowance.bytes -= target.size;
+    if (this.#file.allowance.bytes >= 0) return target;
+    return fail(this.#file, offset, `aliases expand past the limit of ${formatBytes(limits.layerBytes)}`);
+  }
+
   #collection(event: SequenceEvent | MappingEvent): Measured {
     const offset = event.start;
     const tag = event.tagStart < 0 ? "" : this.#file.text.slice(event.tagStart, event.tagEnd);
     if (!["", "!!map", "!!seq"].includes(tag))
-      this.#file.error(offset, `unsupported tag ${quoted(tag)}`, "remove it");
+      this.#file.error(offset, "this tag is not supported", "remove it");
     const children: YamlNode[] = [];
     let size = 1;
     let depth = 1;
@@ -154,9 +155,6 @@ class TreeBuilder {
       size += child.size;
       depth = Math.max(depth, child.depth + 1);
       if (depth > limits.nesting) fail(this.#file, this.#offset, TOO_DEEP);
-      if (size > this.#file.text.length + limits.layerBytes) {
-        fail(this.#file, this.#offset, `aliases expand past the limit of ${formatBytes(limits.layerBytes)}`);
-      }
     }
     const node: YamlNode =
       event.type === EVENT_ID.SEQUENCE
@@ -172,7 +170,7 @@ class TreeBuilder {
       const [key, value] = [children[index], children[index + 1]] as [YamlNode, YamlNode];
       if (key.kind !== "scalar") fail(this.#file, key.offset, "a key cannot be a list or a map");
       const spelling = spellingOf(key);
-      if (key.type === "merge") merged.push(...(value.kind === "list" ? value.items : [value]));
+      if (key.type === "merge") merged.push(value);
       else if (!members.has(spelling)) members.set(spelling, { key, value });
       else
         this.#file.error(
@@ -181,7 +179,7 @@ class TreeBuilder {
           "join the two; only one would count",
         );
     }
-    for (const source of merged) {
+    for (const source of merged.flatMap((it) => (it.kind === "list" ? it.items : [it]))) {
       if (source.kind !== "map") fail(this.#file, source.offset, "<< takes a map, or a list of maps");
       for (const [spelling, entry] of source.members)
         if (!members.has(spelling)) members.set(spelling, entry);

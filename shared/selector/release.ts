@@ -11,8 +11,8 @@ const LOWEST = "";
 // Numbered releases all rank below this, and named ones above.
 const NAMED = "~";
 const NUMBER = /^\d+(?:\.\d+)*/;
-// A suffix such as -RELEASE-p10 or (BUILDER) is real; 9.x and 22.04-24.04 are mistakes.
-const NUMBERED_BOUND = /^\d+(?:\.\d+)*(?:[-_(]?[a-z][\w.()+-]*)?$/;
+// A suffix such as -RELEASE-p10 or (BUILDER) is real; 9.x, 22.04-24.04 and 15-SP5, for 15.5, are mistakes.
+const NUMBERED_BOUND = /^\d+(?:\.\d+)*(?:[-_(]?(?!sp\d)[a-z][\w.()+-]*)?$/;
 const NAMED_BOUND = /^[a-z][\w.-]*$/;
 
 export function rankRelease(release: string): string {

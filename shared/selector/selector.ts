@@ -51,6 +51,9 @@ export function parseSelector(
       throw invalid(`a selector has at most ${limits.labels} labels`);
     }
     const parsed = parseValue(field, value);
+    if (parsed.includes("=") && !field.startsWith(LABEL_PREFIX)) {
+      throw invalid(`${quoted(field)} has an equals sign; separate parameters with &`);
+    }
     if (parsed) values.set(field, parsed);
   }
   const channel = values.get("channel") ?? DEFAULT_CHANNEL;

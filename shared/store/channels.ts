@@ -59,7 +59,8 @@ export async function moveChannel(
 export function previousRevision({ history }: Channel): string | undefined {
   const stack: string[] = [];
   for (const { action, revision } of history.toReversed()) {
-    if (action === "rollback") stack.length = Math.max(0, stack.lastIndexOf(revision));
+    // A revision that is not below this one takes its place: -1 removes the top alone.
+    if (action === "rollback") stack.splice(stack.lastIndexOf(revision));
     stack.push(revision);
   }
   return stack.at(-2);

@@ -38,6 +38,21 @@ test("it publishes each good change, and keeps the last good one through a bad o
   expect(await server.vendorData()).toContain("two");
 });
 
+test("a second serve that finds the port taken changes nothing", async () => {
+  const cwd = await scratchFolder("serve");
+  await using server = await serve(cwd, await folderOf(marked("one")));
+  const args = ["serve", "--port", new URL(server.url).port, "--catalog", await folderOf(marked("two"))];
+  expect(await bootseal(args, { cwd })).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("cannot listen"),
+  });
+  const env = {
+    BOOTSEAL_URL: server.url,
+    BOOTSEAL_TOKEN: await readFile(join(cwd, ".bootseal/admin-token"), "utf8"),
+  };
+  expect(JSON.parse((await bootseal(["history", "--json"], { env })).stdout).history).toHaveLength(1);
+});
+
 test("its keys and instances outlast a restart, and only their owner can read them", async () => {
   const [cwd, catalog] = [await scratchFolder("serve"), await folderOf(marked("one"))];
   const state = (name) => join(cwd, ".bootseal", name);

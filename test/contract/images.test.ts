@@ -107,6 +107,7 @@ onEveryHost({ settings: { BOOTSEAL_LABELS: "region=eu" } }, (broker) => {
     ["/image-data?os=a&os=b", "invalid-selector", '"os" is repeated'],
     ["/image-data?os=a&label.x=1&label.X=2", "invalid-selector", "repeated"],
     ["/image-data?os=a&__proto__=1", "invalid-selector", "__proto__"],
+    ["/image-data?os=sles;release=15", "invalid-selector", "equals sign"],
     ["/image-data?os=%ff", "invalid-selector", "UTF-8"],
     [`/image-data?os=${"a".repeat(257)}`, "invalid-selector", "256"],
     [`/vendor-data?os=a&nonce=${NONCE}`, "invalid-selector", '"nonce"'],

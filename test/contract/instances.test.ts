@@ -35,6 +35,16 @@ onEveryHost({}, (broker) => {
     expect((await broker.api("DELETE", "/v1/instances/web-1.eu")).status).toBe(404);
   });
 
+  test("an update may not name an unknown channel, and its own layer.yaml leaves its files private", async () => {
+    await put("updated", {});
+    const typo = await put("updated", { selector: { os: "debian", channel: "canry" } });
+    expect([typo.status, typo.body.errors[0].field]).toEqual([400, "selector.channel"]);
+    expect(
+      (await put("updated", { platform: { "layer.yaml": "", "a.yaml": "#cloud-config\npassword: hunter2" } }))
+        .status,
+    ).toBe(200);
+  });
+
   test("changing the delivery is a 409", async () => {
     await put("fixed", {});
     expect((await put("fixed", { delivery: "token" })).status).toBe(409);

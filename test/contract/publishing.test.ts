@@ -36,6 +36,14 @@ onEveryHost({}, (broker) => {
     expect(Math.abs(Date.now() - Date.parse(moves[0].at))).toBeLessThan(600_000);
   });
 
+  test("a rollback can be undone, and there is still a way back", async () => {
+    await broker.publish(marked("one"), "undone");
+    await broker.publish(marked("two"), "undone");
+    const revision = await broker.publish(marked("three"), "undone");
+    for (const body of [{}, { revision }, {}]) await broker.api("POST", "/v1/channels/undone/rollback", body);
+    expect(await served("undone")).toBe("one");
+  });
+
   test("a revision is its catalog's digest, however the files were saved", async () => {
     const windows = Object.entries(marked("same")).map(([path, text]) => [
       path,

@@ -25,10 +25,13 @@ write_files:
   "10-base/hook.sh": `\ufeff#cloud-boothook\r\n${note("platform-boothook")}\r\n`,
   "10-base/script.sh": `#!/bin/sh\r\n${note("platform-script")}\r\n`,
   "20-jinja/layer.yaml": "",
-  "20-jinja/config.yaml": "## template: jinja\n#cloud-config\nntp: { servers: ['{{ v1.distro }}'] }\n",
+  "20-jinja/config.yaml":
+    "## template: jinja\n#cloud-config\nntp: { servers: ['{{ v1.distro }}'], enabled: false }\nssh_pwauth: true\nuser: { name: cloud }\n",
   "20-jinja/script.sh": `## template: jinja\n#!/bin/sh\n${note("platform-{{ v1.distro }}")}\n`,
   "30-optional/layer.yaml": "overridable: true",
-  "30-optional/a.yaml": cloudConfig(`runcmd: ["${note("overridable-runcmd")}"]`),
+  "30-optional/a.yaml": cloudConfig(
+    `runcmd: ["${note("overridable-runcmd")}"]\nntp: { enabled: true, ntp_client: "{{ kept }}" }`,
+  ),
 };
 const TENANT = cloudConfig(`
 package_upgrade: true
@@ -77,7 +80,11 @@ describe.each(RELEASES)("cloud-init of Debian %s", (release) => {
       "\0\x01\x02",
       "it's $HOME; é😀",
     ]);
-    expect(report.cloudConfig.ntp).toEqual({ enabled: true, servers: ["a", "debian"] });
+    expect(report.cloudConfig.ntp).toEqual({
+      enabled: true,
+      ntp_client: "{{ kept }}",
+      servers: ["a", "debian"],
+    });
     const aptCalls = await jail.aptCalls();
     expect(aptCalls.map((call) => call.split(" ").at(-1))).toEqual([
       "update",
@@ -89,6 +96,11 @@ describe.each(RELEASES)("cloud-init of Debian %s", (release) => {
     expect((await jail.boot()).errors).toEqual([]);
     expect(await order()).toEqual(["platform-files", ...everyBoot, ...late, ...everyBoot]);
     expect([await jail.aptCalls(), await jail.read("/shared")]).toEqual([aptCalls, "tenant"]);
+  });
+
+  test("lets no template in the catalog override the record's admin", async () => {
+    const { report } = await provision(release, "", { admin: { name: "ops" } });
+    expect(report.cloudConfig).toMatchObject({ ssh_pwauth: false, user: { name: "ops" } });
   });
 
   test("honours the tenant's opt-out", async () => {

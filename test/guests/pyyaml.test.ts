@@ -22,6 +22,10 @@ const DOCUMENTS = [
   ]).filter((it) => !it.includes("[ ?x")),
   "k: 2001-12-14 21:59:43.10 -5\n",
   "k:\n",
+  "k: [apt-key, add, -]\nl: [ wget, -O, -, 'a-]' ]\n",
+  "k: [\n  a,\n  b\n]\nl:\n  m: { # note\na: 1, # note\n  b: [c\nd]\n  }\nn: |\n  -]\n",
+  "k:\n  - [ sh, -c,\n  \"echo\n\nhi\" ]\n  - 'a\nb'\n",
+  "k: |\n  a\n     ",
   "k: !!str 0644\nl: !!int '5'\nm: !!null ''\n",
   "k: !!binary |\n  AAEC\n  /w==\n",
   ...["|", "|-", "|+", ">", ">-", ">+", "|2"].flatMap((style) =>

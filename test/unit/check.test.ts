@@ -41,7 +41,7 @@ describe("reports the line, the cause and the fix for", () => {
       /^error 2: .*drop the whole document/,
     ],
     ["a bare equals sign", cloudConfig("final_message: ="), /^error 2: .*drop the whole document/],
-    ["an unknown tag", cloudConfig("final_message: !Ref x"), /^error 2: the tag "!Ref"/],
+    ["an unknown tag", cloudConfig("final_message: !Ref x"), /^error 2: a leading ! is a tag/],
     [
       "a reboot in runcmd",
       cloudConfig("runcmd:\n- ls\n- [systemctl, reboot]"),
@@ -56,6 +56,12 @@ describe("reports the line, the cause and the fix for", () => {
       template("#cloud-config\nntp: {}\nruncmd: [ls]"),
       /^error 4: .*overridable/,
     ],
+    [
+      "a misspelt key in a template",
+      template("#cloud-config\nntp:\n  server: [{{ a }}]"),
+      /^error 4: .*"servers"/,
+    ],
+    ["a bracket left open", cloudConfig("packages: [a,\nb"), /close the bracket/],
     ["a template of no kind", template("ntp: {}"), /^error 1: .*does not say what it renders/],
   ])("%s", async (_, content, expected) => {
     expect(await problemsOf("file", content)).toEqual([expect.stringMatching(expected)]);
@@ -117,6 +123,12 @@ describe("reports the line, the cause and the fix for", () => {
 test.each([
   ["a.sh", `#!/bin/sh\ncat <<END\n${PRIVATE_KEY}END`],
   ["a.sh", "#!/bin/sh\necho root:hunter2 | chpasswd"],
+  ["a.sh", '#!/bin/sh\nchpasswd <<< "root:hunter2"'],
+  ["a.sh", "#!/bin/sh\nchpasswd <<END\nroot:hunter2\nEND"],
+  ["a.sh", "#!/bin/sh\necho hunter2 | passwd --stdin root"],
+  ["a.yaml", template("#cloud-config\nubuntu_pro:\n  enable: [{{ a }}]\n  token: hunter2")],
+  ["a.ign", ignition({ storage: { luks: [{ name: "a", keyFile: { source: "data:,hunter2" } }] } })],
+  ["a.ign", ignitionFile({ contents: { httpHeaders: [{ name: "Authorization", value: "hunter2" }] } })],
   ["a.sh", "#!/bin/sh\nsubscription-manager register --activationkey=hunter2"],
   ["a.yaml", cloudConfig("password: hunter2")],
   ["a.yaml", cloudConfig("chpasswd: { list: 'root:hunter2' }")],
@@ -162,10 +174,28 @@ test.each([
     }),
   ],
   ["a.yaml", `---\n${cloudConfig("ntp: {}")}`],
+  [
+    "a.sh",
+    `#!/bin/sh\nprintf "http://%s:%s@a"\n# http://user:password@a\necho "root:*" | chpasswd -e\necho "pro attach returned"`,
+  ],
+  ["a.yaml", cloudConfig("users: [{ name: a, primary-group: a }]\nvendor_data2: { enabled: false }")],
+  ["a.yaml", cloudConfig("users: { nate: { shell: /bin/sh } }")],
+  ["a.yaml", template("{# two\nlines #}\n#cloud-config\npassword: {{ ds.meta_data.a }}\n{{ key }}: 1")],
   ["README.MD", "anything"],
   [".hidden", "\0"],
 ])("%s raises no false alarm: %j", async (name, content) => {
   expect(await problemsOf(name, content)).toEqual([]);
+});
+
+test("an editor's backup is refused, since it would run too", async () => {
+  expect(await problemsOf("a.sh~", "#!/bin/sh\n")).toEqual([expect.stringContaining("backup")]);
+});
+
+test("a problem after an under-indented bracket keeps its line", async () => {
+  const config = cloudConfig("packages: [\na,\nb\n]\nruncmds: [[apt-key, add, -]]\nntp: {}");
+  expect(await problemsOf("a.yaml", config)).toEqual([
+    expect.stringMatching(/^error 6: unknown key "runcmds"/),
+  ]);
 });
 
 test("every problem of every file is reported at once", async () => {

@@ -107,12 +107,20 @@ test.each([
   ";",
   "\\",
   "pro attach ",
+  " runcmd:\n",
+  "{#",
+  "{{",
+  "echo a",
+  "chpasswd",
+  "a,\n",
   "subscription-manager ",
 ])("a megabyte of %j is checked to its end", async (piece) => {
   const filler = piece.repeat(1_000_000 / piece.length);
   const files = {
     "a.sh": `#!/bin/sh\n${filler}!`,
     "b.yaml": `## template: jinja\n${filler}!\n#cloud-config\n${" ".repeat(9)}`,
+    "e.yaml": `## template: jinja\n#cloud-config\n${filler}\na: 1`,
+    "f.yaml": cloudConfig(`output: [${filler}]`),
     "c.yaml": cloudConfig(`output: ${filler}!`),
     "d.yaml": cloudConfig(`runcmd:\n- '${filler}!'`),
     "layer.yaml": `match:\n  release: '${filler}!'\n  os: '${filler.slice(0, 9)}'`,

@@ -88,6 +88,18 @@ test("many small layers cannot expand into a reply that no guest would read", as
   expect((await upload(Object.fromEntries(files.flat()))).text).toContain("limit of 32 MiB");
 });
 
+test("the files of a layer share one allowance for their aliases", async () => {
+  const swollen = cloudConfig(`output: [&a ${"x".repeat(10_000)}, ${times(60, () => "*a")}]`);
+  expect((await put({ platform: { "a.yaml": swollen } })).status).toBeLessThan(300);
+  expect((await put({ platform: { "a.yaml": swollen, "b.yaml": swollen } })).text).toContain(
+    "limit of 1 MiB",
+  );
+});
+
+test("a long list of merged aliases is no overflow", async () => {
+  expect((await layer(`output: &a {}\nreporting: { <<: [${times(200_000, () => "*a")}] }`)).status).toBe(201);
+});
+
 test("nesting far past the limit is an error, and no overflow", async () => {
   expect((await layer(`output: ${nested(400_000)}`)).text).toContain("limit of 64");
 });

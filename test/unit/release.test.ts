@@ -29,7 +29,7 @@ test.each([">9 <9.5", ">=26 <22", "<0", "22.04 24.04", "edge >1"])("nothing can 
   expect(() => parseReleaseRange(range)).toThrow("no release can match");
 });
 
-test.each(["9.x", "22.*", "22.04-24.04", ">edge", "^9", "!=9", "=>9", ">=", "9 || 10"])(
+test.each(["9.x", "15-SP5", "22.*", "22.04-24.04", ">edge", "^9", "!=9", "=>9", ">=", "9 || 10"])(
   "%s is not a range",
   (range) => {
     expect(() => parseReleaseRange(range)).toThrow("is not a release");

@@ -1,6 +1,12 @@
 import type { Hono } from "hono";
 import * as z from "zod";
-import { type ApiToken, authorize, requireScope, type Scope } from "../../../shared/api-tokens.ts";
+import {
+  type ApiToken,
+  authorize,
+  bearerToken,
+  requireScope,
+  type Scope,
+} from "../../../shared/api-tokens.ts";
 import type { Bytes } from "../../../shared/bytes.ts";
 import type { ErrorCode } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
@@ -56,7 +62,7 @@ export function addOperation(app: Hono<RouteEnv>, services: Services, op: Operat
   app.on(op.method, op.path.replace(/\{(\w+)\}/g, ":$1"), async ({ req, env: { log } }) => {
     log.route = op.path;
     // First, so that a stranger's body is never read.
-    const shown = /^Bearer +(\S+) *$/i.exec(req.header("authorization") ?? "")?.[1];
+    const shown = bearerToken(req.header("authorization"));
     const token = await authorize(services.settings.apiTokens, shown, op.scopes);
     log.caller = token.name;
     for (const scope of op.furtherScopes ?? []) requireScope(token, [scope]);

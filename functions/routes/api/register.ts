@@ -3,7 +3,7 @@ import { BootsealError, hasCode } from "../../../shared/errors.ts";
 import type { Instance } from "../../../shared/instances/instance.ts";
 import type { InstanceRecord } from "../../../shared/instances/record.ts";
 import { renderSeed } from "../../../shared/instances/seed.ts";
-import { parseSelector, toQuery } from "../../../shared/selector/selector.ts";
+import { DEFAULT_CHANNEL, parseSelector, toQuery } from "../../../shared/selector/selector.ts";
 import { currentRevision } from "../../../shared/store/channels.ts";
 import { asStoreFault } from "../../../shared/store/revisions.ts";
 import type { Services } from "../../broker/context.ts";
@@ -41,15 +41,17 @@ async function chooseRevision(
   previous: Instance | undefined,
   channel: string,
 ): Promise<LoadedRevision> {
+  const pinned = named ?? previous?.seed.revision;
   try {
-    if (named) return await openRevision(named);
     // Read afresh: a cached pointer could pin, for good, a revision that was just rolled back.
-    return await openRevision(previous?.seed.revision ?? (await currentRevision(store, channel))).catch(
-      asStoreFault,
-    );
+    // A channel that the record names must exist, even where it does not choose the revision.
+    const id = pinned && channel === DEFAULT_CHANNEL ? pinned : await currentRevision(store, channel);
+    return await (named ? openRevision(named) : openRevision(pinned ?? id).catch(asStoreFault));
   } catch (error) {
     if (!hasCode(error, "unknown-revision") && !hasCode(error, "unknown-channel")) throw error;
-    const faults = [{ field: named ? "revision" : "selector.channel", message: error.message }];
+    const faults = [
+      { field: error.code === "unknown-revision" ? "revision" : "selector.channel", message: error.message },
+    ];
     throw new BootsealError("invalid-record", error.message, { faults });
   }
 }

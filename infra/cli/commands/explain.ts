@@ -33,7 +33,7 @@ function describe({ layers, settings, templates, steps, ignition }: Explanation)
       "Settings, which the tenant can override",
       settings.map((it) => `${it.key}: ${cut(it.value)}  (${it.setBy})`),
     ],
-    ["Templates, which the guest merges over the settings", templates],
+    ["Templates, which the guest merges over earlier layers' settings", templates],
     [
       "Steps, in the order in which they run",
       steps.flatMap(({ name, when, items }, index) => [

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import type { Environment } from "../../../functions/broker/settings.ts";
 import type { Catalog } from "../../../shared/catalog/catalog.ts";
-import { messageOf } from "../../../shared/errors.ts";
+import { BootsealError, messageOf } from "../../../shared/errors.ts";
 import { shellQuote } from "../../../shared/render/steps.ts";
 import { DEFAULT_CHANNEL } from "../../../shared/selector/selector.ts";
-import { moveChannel } from "../../../shared/store/channels.ts";
+import { findChannel, moveChannel } from "../../../shared/store/channels.ts";
 import type { ObjectStore } from "../../../shared/store/object-store.ts";
 import { saveRevision } from "../../../shared/store/revisions.ts";
 import { writeAtomically } from "../../files.ts";
@@ -44,18 +44,21 @@ async function serve({ catalog: folder, state, host, port }: ServeOptions): Prom
   const paths = keyFolder(state);
   const environment = await prepareState(state, paths);
   const store = openSqliteStore(join(state, "bootseal.db"));
-  if (first) await publish(store, first);
-  const server = await startServer({ environment, store, host, port });
+  // Publishing waits for the port, so that a second serve cannot change what the first one serves. Reads wait for it.
+  const published = Promise.withResolvers<void>();
+  const get: ObjectStore["get"] = (key) => published.promise.then(() => store.get(key));
+  const server = await startServer({ environment, store: { ...store, get }, host, port });
+  if (first) await publish(store, first).catch(sayNotPublished);
+  published.resolve();
   sayHowToTry(server.url, paths);
   if (!folder) return;
 
   for await (const _ of changesOf(folder, seen)) {
     try {
-      const { catalog } = await loadCatalog(folder);
-      if (catalog.layers.length > 0) await publish(store, catalog);
+      await publish(store, (await loadCatalog(folder)).catalog);
       server.expire(DEFAULT_CHANNEL);
     } catch (error) {
-      say(`Not published: ${messageOf(error)}. The last good revision still serves.`);
+      sayNotPublished(error);
     }
   }
 }
@@ -74,10 +77,17 @@ async function prepareState(state: string, paths: KeyFolder): Promise<Environmen
 }
 
 async function publish(store: ObjectStore, catalog: Catalog): Promise<void> {
+  if (catalog.layers.length === 0 && (await findChannel(store, DEFAULT_CHANNEL))) {
+    throw new BootsealError("failed", "this would leave every image with nothing");
+  }
   const { revision } = await saveRevision(store, catalog);
   const move = { revision, action: "publish", by: "serve", at: new Date().toISOString() } as const;
   await moveChannel(store, DEFAULT_CHANNEL, undefined, async () => move);
   say(`Published ${counted(catalog.layers.length, "layer")} as revision ${shortRevision(revision)}.`);
+}
+
+function sayNotPublished(error: unknown): void {
+  say(`Not published: ${messageOf(error)}. The last good revision still serves.`);
 }
 
 function sayHowToTry(url: string, paths: KeyFolder): void {
