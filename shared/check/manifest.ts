@@ -70,7 +70,7 @@ function readCondition(file: SourceFile, field: string, node: YamlNode): Conditi
   }
   if (field === "release") {
     const read = eachText(file, node, RELEASE_FIX, (text) => {
-      parseValue(field, text);
+      parseValue(field, text.replaceAll("=", ""));
       return { text: text.trim(), range: parseReleaseRange(text) };
     });
     return { field, anyOf: read.map(({ text }) => text), ranges: read.map(({ range }) => range) };

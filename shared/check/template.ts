@@ -2,8 +2,8 @@ import { STEP_KEYS } from "../render/merge.ts";
 import { SourceFile } from "./source-file.ts";
 import { readYaml, type YamlNode } from "./yaml.ts";
 
-// Bounded, so that a run of unclosed tags is not searched to its end from each of them.
-const JINJA_TAG = /\{\{[^{}]{0,512}\}\}|\{%(?:[^%]|%(?!\})){0,512}%\}|\{#(?:[^#]|#(?!\})){0,2048}#\}/g;
+// An unclosed tag runs to the end, so that the rest is not searched again from each one.
+const JINJA_TAG = /\{\{.*?(?:\}\}|$)|\{%.*?(?:%\}|$)|\{#.*?(?:#\}|$)/gs;
 const STEP = new RegExp(`(?:^|%\\})[ \\t]{0,64}["']?(${STEP_KEYS.join("|")})["']? *:`, "gm");
 
 /** Stands for a value that only the guest knows. */

@@ -51,9 +51,6 @@ export function parseSelector(
       throw invalid(`a selector has at most ${limits.labels} labels`);
     }
     const parsed = parseValue(field, value);
-    if (parsed.includes("=") && !field.startsWith(LABEL_PREFIX)) {
-      throw invalid(`${quoted(field)} has an equals sign; separate parameters with &`);
-    }
     if (parsed) values.set(field, parsed);
   }
   const channel = values.get("channel") ?? DEFAULT_CHANNEL;
@@ -83,6 +80,9 @@ export function parseValue(field: string, value: string): string {
   }
   const parsed = canonical(field, value);
   if (UNPRINTABLE.test(parsed)) throw invalid(`${quoted(field)} is not printable UTF-8 text`);
+  if (parsed.includes("=") && (FIELDS as readonly string[]).includes(field)) {
+    throw invalid(`${quoted(field)} has an equals sign; in a query, separate parameters with &`);
+  }
   return parsed;
 }
 
