@@ -1,3 +1,5 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
@@ -94,4 +96,13 @@ test("publish replaces a revision that the store has damaged, where diff fails",
   expect((await broker.cli(["diff", folder])).code).toBe(1);
   expect((await broker.cli(["publish", folder])).stderr).toContain("There is no summary");
   expect(await broker.text("/vendor-data?os=debian")).toContain("GMT");
+});
+
+test("a report goes only to a regular file, and a refusal leaves no copy of its private content", async () => {
+  await using broker = await startBroker();
+  const folder = await folderOf(catalog("UTC"));
+  const before = await readdir(folder);
+  const result = await broker.cli(["report", folder, "--private", "--out", join(folder, "10-zone")]);
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("not a regular file") });
+  expect(await readdir(folder)).toEqual(before);
 });

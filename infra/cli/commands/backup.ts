@@ -1,4 +1,3 @@
-import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { BootsealError, type Fault } from "../../../shared/errors.ts";
 import { type ExportedObject, readExportFile, writeExportFile } from "../backup/export-file.ts";
@@ -6,6 +5,7 @@ import { showProgress } from "../backup/progress.ts";
 import { download, upload } from "../backup/transfer.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { counted, printResult } from "../output.ts";
+import { requireOutputFile } from "../output-file.ts";
 
 type BackupOptions = JsonOption & { replace?: boolean };
 
@@ -29,9 +29,7 @@ export function addBackupCommands(program: Command): void {
 }
 
 async function exportTo(path: string, options: BackupOptions): Promise<void> {
-  const existing = statSync(path, { throwIfNoEntry: false });
-  if (path === "-" || (existing && !existing.isFile()))
-    throw new BootsealError("usage", `${path} is not an ordinary file; name one`);
+  const existing = requireOutputFile(path);
   if (existing?.size && !options.replace)
     throw new BootsealError("failed", `${path} exists; name another file, or pass --replace`);
 

@@ -7,6 +7,7 @@ import { findChannel } from "../channel-client.ts";
 import { type DiffOptions, diffChannel, privateOption, revisionOf } from "../channel-diff.ts";
 import { channelOption } from "../options.ts";
 import { say } from "../output.ts";
+import { requireOutputFile } from "../output-file.ts";
 
 export function addReport(program: Command): void {
   program
@@ -21,6 +22,7 @@ export function addReport(program: Command): void {
 }
 
 async function report(folder: string, options: DiffOptions & { out: string; diff: boolean }): Promise<void> {
+  requireOutputFile(options.out);
   const catalog = await revisionOf((await loadCatalog(folder)).catalog);
   const asksBroker = options.diff && Boolean(process.env.BOOTSEAL_URL?.trim());
   const diff = asksBroker

@@ -1,4 +1,3 @@
-import { stat } from "node:fs/promises";
 import { type Command, Option } from "commander";
 import type { InstanceView } from "../../../functions/routes/api/instance-view.ts";
 import { BootsealError } from "../../../shared/errors.ts";
@@ -10,6 +9,7 @@ import { LAYOUTS, NETWORK_DROP_IN } from "../../seed-disk/layouts.ts";
 import { apiPath, requestApi } from "../api-client.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
+import { requireOutputFile } from "../output-file.ts";
 
 interface SeedDiskOptions extends JsonOption {
   format: keyof typeof LAYOUTS;
@@ -34,10 +34,7 @@ export function addSeedDisk(program: Command): void {
 
 async function writeSeedDisk(id: string, options: SeedDiskOptions): Promise<void> {
   const { format, out } = options;
-  // The image is renamed into place, which would replace a device instead of writing to it.
-  if (out === "-" || (await stat(out).catch(() => undefined))?.isFile() === false)
-    throw new BootsealError("usage", `--out must name a regular file, and ${out} is not one`);
-
+  requireOutputFile(out);
   const [instance, seed] = await readInstance(id);
   if (instance.delivery === "attested" && !options.exposeAttested) {
     throw new BootsealError(
