@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { BootsealError, type Fault } from "../../shared/errors.ts";
 import type { InstanceRecord } from "../../shared/instances/record.ts";
 import { keyLines, sshKeyFault } from "../../shared/instances/ssh-keys.ts";
@@ -36,11 +36,17 @@ export function withRecordOptions(command: Command): Command {
     .option("--meta-data <name=value>", "extra meta-data, not secret; may be repeated", repeated)
     .option("--ssh-keys <file>", "a .pub or authorized_keys file; may be repeated", repeated)
     .option("--admin <name>", "the user who gets the keys and sudo; default: the image's own")
-    .option("--password-hash-file <file>", "the admin's password, as openssl passwd -6 prints it")
+    .option("--password-hash-file <file>", "the admin's password, as openssl passwd -6 prints it", fileName)
     .option("--password-login", "let sshd accept that password")
-    .option("--network-config <file>", "version 1 or 2")
+    .option("--network-config <file>", "version 1 or 2", fileName)
     .option("--platform <file>", "a file of the instance's own layer; may be repeated", repeated)
-    .option("--user-data <file>", "the tenant's, sent byte for byte");
+    .option("--user-data <file>", "the tenant's, sent byte for byte", fileName);
+}
+
+/** An unset variable in a script would otherwise save a record without that part. */
+function fileName(value: string): string {
+  if (value) return value;
+  throw new InvalidArgumentError("It must name a file.");
 }
 
 /** Options win over `imported`, field by field. SSH keys, labels, meta-data and platform files add up. */

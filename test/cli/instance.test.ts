@@ -75,3 +75,14 @@ test("list, token and delete", async () => {
   expect((await broker.cli(["instance", "delete", "short-lived"])).code).toBe(0);
   expect(await list()).not.toContain("short-lived");
 });
+
+test("an empty file name is refused, and does not save a record without that part", async () => {
+  await using broker = await startBroker();
+  const put = ["instance", "put", "web", "--delivery", "seed-url", "--os", "debian", "--admin", "ops"];
+  for (const option of ["--user-data", "--network-config", "--password-hash-file"]) {
+    expect(await broker.cli([...put, option, ""])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining("must name a file"),
+    });
+  }
+});
