@@ -34,11 +34,11 @@ export function revoke(kid: string | undefined): KeyChange {
   return ({ key, keys }) => {
     if (kid === key.kid)
       throw new BootsealError("failed", "that key is in use; run bootseal keys rotate first");
-    const kept = keys.filter((it) => (kid ? it.kid !== kid : it.kid === key.kid));
+    const kept = keys.filter((it) => (kid === undefined ? it.kid === key.kid : it.kid !== kid));
     if (kept.length < keys.length) return { key, keys: kept };
     throw new BootsealError(
       "failed",
-      kid ? `the keyset has no key ${quoted(kid)}` : "the keyset has no old key to revoke",
+      kid === undefined ? "the keyset has no old key to revoke" : `the keyset has no key ${quoted(kid)}`,
     );
   };
 }

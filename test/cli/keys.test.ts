@@ -168,3 +168,15 @@ test("the fullest keyset fits in a Worker's secret", async () => {
   expect((await keys("rotate")).stderr).toContain("at most 8 keys");
   expect(JSON.parse(await read("broker/secrets.json")).BOOTSEAL_KEYS.length).toBeLessThan(5000);
 });
+
+test("revoke takes an empty key id, or one that begins with a dash, for no other key", async () => {
+  const { keys, read } = await newKeys();
+  await keys("rotate");
+  const before = await read("broker/secrets.json");
+  for (const kid of ["", "-Vx"])
+    expect(await keys("revoke", "--", kid)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("no key"),
+    });
+  expect(await read("broker/secrets.json")).toBe(before);
+});
