@@ -7,7 +7,7 @@ import {
   type ImportedRecord,
   parseAuthorizedKeys,
   type RecordOptions,
-} from "../cli/instance-record.ts";
+} from "../cli/instance/record.ts";
 import { type CloudInitSource, cloudInitOf, keySecretOf, type Machine } from "./machine.ts";
 import { type Manifest, openSecrets, type Secrets } from "./manifests.ts";
 import { isNetworkData, toNetworkConfig } from "./network-data.ts";

@@ -1,8 +1,15 @@
 import { html, raw } from "hono/html";
 import type { Hunk } from "../../shared/diff/lines.ts";
 import type { ReadablePart } from "../../shared/diff/readable.ts";
-import type { ChannelDiff, Revision } from "../cli/channel-diff.ts";
-import { affectedImages, hunkHeading, labelText, overviewOf, sectionsOf, visible } from "../cli/diff-text.ts";
+import type { ChannelDiff, Revision } from "../cli/channel/diff.ts";
+import {
+  affectedImages,
+  hunkHeading,
+  labelText,
+  overviewOf,
+  sectionsOf,
+  visible,
+} from "../cli/channel/diff-text.ts";
 import { counted, shortRevision } from "../cli/output.ts";
 import { readText } from "../files.ts";
 import { packageFile } from "../package-files.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
 import { apiPath, callApi } from "../api-client.ts";
-import { completeRevision, findChannel, getChannel, printMove } from "../channel-client.ts";
+import { completeRevision, findChannel, getChannel, printMove } from "../channel/client.ts";
 import { channelOption, type JsonOption, jsonOption } from "../options.ts";
 import { printResult, shortRevision } from "../output.ts";
 

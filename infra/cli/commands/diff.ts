@@ -4,7 +4,7 @@ import { BootsealError } from "../../../shared/errors.ts";
 import { REVISION } from "../../../shared/store/revisions.ts";
 import { listAll } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
-import { completeRevision, findChannel, getChannel } from "../channel-client.ts";
+import { completeRevision, findChannel, getChannel } from "../channel/client.ts";
 import {
   type DiffOptions,
   diffChannel,
@@ -12,8 +12,8 @@ import {
   privateOption,
   type Revision,
   revisionOf,
-} from "../channel-diff.ts";
-import { diffText } from "../diff-text.ts";
+} from "../channel/diff.ts";
+import { diffText } from "../channel/diff-text.ts";
 import { channelOption, type JsonOption, jsonOption } from "../options.ts";
 import { printResult } from "../output.ts";
 

@@ -4,19 +4,19 @@ import { DELIVERIES } from "../../../shared/instances/record.ts";
 import { formatBytes } from "../../../shared/limits.ts";
 import { parseSelector, requireOs, toQuery } from "../../../shared/selector/selector.ts";
 import { apiPath, callApi, listAll } from "../api-client.ts";
-import { type AzureOptions, importAzure, withAzureOptions } from "../azure-import.ts";
-import {
-  type RecordOptions,
-  recordFromOptions,
-  smbiosSerial,
-  withRecordOptions,
-} from "../instance-record.ts";
+import { type AzureOptions, importAzure, withAzureOptions } from "../instance/azure.ts";
 import {
   importKubeVirt,
   type KubeVirtOptions,
   printKubeVirtChange,
   withKubeVirtOption,
-} from "../kubevirt-import.ts";
+} from "../instance/kubevirt.ts";
+import {
+  type RecordOptions,
+  recordFromOptions,
+  smbiosSerial,
+  withRecordOptions,
+} from "../instance/record.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { counted, printResult, say, shortRevision } from "../output.ts";
 

@@ -4,9 +4,9 @@ import { toText } from "../../../shared/bytes.ts";
 import { BootsealError, hasCode } from "../../../shared/errors.ts";
 import { apiPath, callApi } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
-import { findChannel, printMove } from "../channel-client.ts";
-import { diffChannel, revisionOf } from "../channel-diff.ts";
-import { summaryText } from "../diff-text.ts";
+import { findChannel, printMove } from "../channel/client.ts";
+import { diffChannel, revisionOf } from "../channel/diff.ts";
+import { summaryText } from "../channel/diff-text.ts";
 import { channelOption, type JsonOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
 

@@ -7,7 +7,7 @@ import { type ImageClaims, randomSecret } from "../../../shared/signing/claims.t
 import { epochSeconds, formatTime, type Trust } from "../../../shared/signing/keyset.ts";
 import { type Verified, verifyImageData } from "../../../shared/signing/verify.ts";
 import { apiPath, brokerUrl, callApi } from "../api-client.ts";
-import { getChannel } from "../channel-client.ts";
+import { getChannel } from "../channel/client.ts";
 import { counted, shortRevision } from "../output.ts";
 import { examine, type Finding, failure, ok, type Verdict, warning } from "./finding.ts";
 import { AGENT, CLOUD_INIT, IGNITION, visit } from "./visit.ts";

@@ -1,9 +1,9 @@
 import { Option } from "commander";
-import type { ChannelReply } from "../../functions/routes/api/channels.ts";
-import type { Catalog } from "../../shared/catalog/catalog.ts";
-import { type CatalogDiff, diffCatalogs } from "../../shared/diff/diff.ts";
-import { sealRevision } from "../../shared/store/revisions.ts";
-import { apiPath, callApi } from "./api-client.ts";
+import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
+import type { Catalog } from "../../../shared/catalog/catalog.ts";
+import { type CatalogDiff, diffCatalogs } from "../../../shared/diff/diff.ts";
+import { sealRevision } from "../../../shared/store/revisions.ts";
+import { apiPath, callApi } from "../api-client.ts";
 
 export interface ChannelDiff extends CatalogDiff {
   channel: string;

@@ -1,20 +1,20 @@
 import { type Command, Option } from "commander";
-import type { InstanceView } from "../../functions/routes/api/instance-view.ts";
-import { BootsealError, hasCode } from "../../shared/errors.ts";
+import type { InstanceView } from "../../../functions/routes/api/instance-view.ts";
+import { BootsealError, hasCode } from "../../../shared/errors.ts";
 import {
   agentSecretOf,
   cloudInitOf,
   isHandMadeSeed,
   type Machine,
   parseMachine,
-} from "../kubevirt/machine.ts";
-import { chooseMachine, readManifests } from "../kubevirt/manifests.ts";
-import { bootPatch, type Serial } from "../kubevirt/patch.ts";
-import { kubeVirtRecord } from "../kubevirt/record.ts";
-import { apiPath, callApi } from "./api-client.ts";
-import { type ImportedRecord, type RecordOptions, smbiosSerial } from "./instance-record.ts";
-import type { JsonOption } from "./options.ts";
-import { printResult, say } from "./output.ts";
+} from "../../kubevirt/machine.ts";
+import { chooseMachine, readManifests } from "../../kubevirt/manifests.ts";
+import { bootPatch, type Serial } from "../../kubevirt/patch.ts";
+import { kubeVirtRecord } from "../../kubevirt/record.ts";
+import { apiPath, callApi } from "../api-client.ts";
+import type { JsonOption } from "../options.ts";
+import { printResult, say } from "../output.ts";
+import { type ImportedRecord, type RecordOptions, smbiosSerial } from "./record.ts";
 
 export interface KubeVirtOptions {
   kubevirt?: string[];

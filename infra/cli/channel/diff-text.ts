@@ -1,10 +1,10 @@
-import type { CatalogDiff, ImageChange, LayerChange } from "../../shared/diff/diff.ts";
-import type { Group, Target } from "../../shared/diff/effects.ts";
-import type { Labels } from "../../shared/diff/label-sets.ts";
-import type { Hunk } from "../../shared/diff/lines.ts";
-import type { PartChange } from "../../shared/diff/parts.ts";
-import type { ChannelDiff } from "./channel-diff.ts";
-import { counted, shortRevision } from "./output.ts";
+import type { CatalogDiff, ImageChange, LayerChange } from "../../../shared/diff/diff.ts";
+import type { Group, Target } from "../../../shared/diff/effects.ts";
+import type { Labels } from "../../../shared/diff/label-sets.ts";
+import type { Hunk } from "../../../shared/diff/lines.ts";
+import type { PartChange } from "../../../shared/diff/parts.ts";
+import { counted, shortRevision } from "../output.ts";
+import type { ChannelDiff } from "./diff.ts";
 
 /** A heading with changes under it. The terminal and the report each lay these out in their own way. */
 export interface Section {

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { parseImds } from "../../shared/azure/imds.ts";
-import { parseOvf } from "../../shared/azure/ovf.ts";
-import { azureRecord, azureTenantData } from "../../shared/azure/provisioning.ts";
-import { readText } from "../files.ts";
-import type { ImportedRecord, RecordOptions } from "./instance-record.ts";
-import { say } from "./output.ts";
+import { parseImds } from "../../../shared/azure/imds.ts";
+import { parseOvf } from "../../../shared/azure/ovf.ts";
+import { azureRecord, azureTenantData } from "../../../shared/azure/provisioning.ts";
+import { readText } from "../../files.ts";
+import { say } from "../output.ts";
+import type { ImportedRecord, RecordOptions } from "./record.ts";
 
 export interface AzureOptions {
   azureImds?: string;

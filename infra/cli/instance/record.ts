@@ -1,12 +1,12 @@
 import { basename } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { BootsealError, type Fault } from "../../shared/errors.ts";
-import type { InstanceRecord } from "../../shared/instances/record.ts";
-import { keyLines, sshKeyFault } from "../../shared/instances/ssh-keys.ts";
-import { formatBytes, limits } from "../../shared/limits.ts";
-import { parseLabelPairs } from "../../shared/selector/selector.ts";
-import { readBytes, readText } from "../files.ts";
-import { repeated, type SelectorOptions, selectorFields, withSelector } from "./options.ts";
+import { BootsealError, type Fault } from "../../../shared/errors.ts";
+import type { InstanceRecord } from "../../../shared/instances/record.ts";
+import { keyLines, sshKeyFault } from "../../../shared/instances/ssh-keys.ts";
+import { formatBytes, limits } from "../../../shared/limits.ts";
+import { parseLabelPairs } from "../../../shared/selector/selector.ts";
+import { readBytes, readText } from "../../files.ts";
+import { repeated, type SelectorOptions, selectorFields, withSelector } from "../options.ts";
 
 export interface RecordOptions extends SelectorOptions {
   delivery: InstanceRecord["delivery"];

@@ -1,9 +1,9 @@
-import type { ChannelReply } from "../../functions/routes/api/channels.ts";
-import { BootsealError, hasCode, quoted } from "../../shared/errors.ts";
-import { REVISION } from "../../shared/store/revisions.ts";
-import { apiPath, callApi } from "./api-client.ts";
-import type { JsonOption } from "./options.ts";
-import { printResult, shortRevision } from "./output.ts";
+import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
+import { BootsealError, hasCode, quoted } from "../../../shared/errors.ts";
+import { REVISION } from "../../../shared/store/revisions.ts";
+import { apiPath, callApi } from "../api-client.ts";
+import type { JsonOption } from "../options.ts";
+import { printResult, shortRevision } from "../output.ts";
 
 export function getChannel(name: string): Promise<ChannelReply> {
   return callApi(apiPath`/v1/channels/${name}`);
