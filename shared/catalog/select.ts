@@ -10,8 +10,14 @@ export type SelectLayers = (selector: Selector) => Layer[];
 interface Node {
   /** Layers to test one by one. */
   candidates: number[];
-  byValue: Map<string, Map<string, Node>>;
+  byValue: Map<string, Map<string, Branch>>;
   byRelease: RangeIndex | undefined;
+}
+
+/** Its node is built on the first visit, so that a cold start indexes only what its request needs. */
+interface Branch {
+  entries: Entry[];
+  node?: Node;
 }
 
 interface Entry {
@@ -47,15 +53,17 @@ function collect(node: Node, selector: Selector, releaseRank: string | undefined
   if (releaseRank !== undefined) collectCovering(node.byRelease, releaseRank, found);
   if (node.byValue.size === 0) return;
   for (const [field, value] of selector.values) {
-    const child = node.byValue.get(field)?.get(value);
-    if (child) collect(child, selector, releaseRank, found);
+    const branch = node.byValue.get(field)?.get(value);
+    if (!branch) continue;
+    branch.node ??= buildNode(branch.entries.splice(0));
+    collect(branch.node, selector, releaseRank, found);
   }
 }
 
 function buildNode(entries: Entry[]): Node {
   const candidates: number[] = [];
   const ranges: RangeEntry[] = [];
-  const groups = new Map<string, Map<string, Entry[]>>();
+  const byValue: Node["byValue"] = new Map();
   for (const { position, rest, copies } of entries) {
     const usable = entries.length < SCAN_BELOW ? [] : rest;
     const exact = usable.find((it) => !it.ranges && (copies === 1 || copies * it.anyOf.length <= MAX_COPIES));
@@ -66,15 +74,14 @@ function buildNode(entries: Entry[]): Node {
         rest: rest.filter((it) => it !== exact),
         copies: copies * exact.anyOf.length,
       };
-      const byValue = lookUp(groups, exact.field, () => new Map<string, Entry[]>());
-      for (const value of exact.anyOf) lookUp(byValue, value, () => []).push(entry);
+      const branches = lookUp(byValue, exact.field, () => new Map());
+      for (const value of exact.anyOf) lookUp(branches, value, () => ({ entries: [] })).entries.push(entry);
     } else if (release) {
       for (const range of release) ranges.push({ range, position });
     } else {
       candidates.push(position);
     }
   }
-  const byValue = mapValues(groups, (group) => mapValues(group, buildNode));
   return { candidates, byValue, byRelease: indexRanges(ranges) };
 }
 
@@ -82,8 +89,4 @@ function lookUp<T>(map: Map<string, T>, key: string, create: () => NoInfer<T>): 
   const value = map.get(key) ?? create();
   map.set(key, value);
   return value;
-}
-
-function mapValues<From, To>(map: Map<string, From>, convert: (value: From) => To): Map<string, To> {
-  return new Map(Array.from(map, ([key, value]) => [key, convert(value)]));
 }

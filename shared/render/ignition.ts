@@ -1,5 +1,4 @@
-import { encodeBase64 } from "hono/utils/encode";
-import { type Bytes, digest, toBytes, toHex } from "../bytes.ts";
+import { type Bytes, digest, toBase64, toBytes, toHex } from "../bytes.ts";
 import { type Layer, pathOf } from "../catalog/catalog.ts";
 
 export interface IgnitionConfig {
@@ -31,7 +30,7 @@ export async function renderIgnition(configs: IgnitionConfig[], userData?: Bytes
 }
 
 export function dataUrl(bytes: Bytes): string {
-  return `data:;base64,${encodeBase64(bytes.slice().buffer)}`;
+  return `data:;base64,${toBase64(bytes)}`;
 }
 
 async function reference(child: Bytes): Promise<{ source: string; verification: { hash: string } }> {

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type FileContent, type Files, resolveInRoot, writeFiles } from "../../support/files.ts";
+import { resolveInRoot } from "../../../infra/cli/image/root.ts";
+import { type FileContent, type Files, writeFiles } from "../../support/files.ts";
 import { scratchFolder } from "../../support/scratch.ts";
 import { cacheEntry, type Release } from "./cache.ts";
 import { type CloudCfg, renderCloudCfg } from "./cloud-cfg.ts";

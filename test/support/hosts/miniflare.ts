@@ -1,7 +1,7 @@
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { OFFLINE_WRANGLER } from "./cloudflare.ts";
 
-Object.assign(process.env, OFFLINE_WRANGLER);
+Object.assign(process.env, OFFLINE_WRANGLER, { WRANGLER_LOG: "error" });
 const { unstable_getMiniflareWorkerOptions } = await import("wrangler");
 const { workerOptions, main } = unstable_getMiniflareWorkerOptions("wrangler.toml");
 
