@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { load } from "js-yaml";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { applyPatch } from "../../infra/import/json-patch.ts";
+import { applyPatch } from "../../infra/cli/import/json-patch.ts";
 import { toValueMap, toYaml } from "../../shared/render/value.ts";
 import { startBroker } from "../support/broker.ts";
 import { folderOf, marked } from "../support/catalog.ts";

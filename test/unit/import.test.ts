@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test, vi } from "vitest";
-import { layerFromVendorData } from "../../infra/cli/import-vendor-data.ts";
+import { layerFromVendorData } from "../../infra/cli/import/vendor-data.ts";
 import { checkCatalog } from "../../shared/check/catalog.ts";
 import { cloudConfig, folderOf } from "../support/catalog.ts";
 import { archive, multipart, part } from "../support/vendor-data.ts";

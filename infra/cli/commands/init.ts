@@ -56,7 +56,7 @@ async function init(folder: string, { from }: InitOptions): Promise<void> {
 
 async function importLayer(path: string): Promise<Map<string, string>> {
   // Loaded here, since no other command needs a MIME parser.
-  const { layerFromVendorData } = await import("../import-vendor-data.ts");
+  const { layerFromVendorData } = await import("../import/vendor-data.ts");
   return layerFromVendorData(path);
 }
 

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { withholdLayers } from "../../../shared/diff/diff.ts";
 import { writeAtomically } from "../../files.ts";
-import { reportPage } from "../../report/page.ts";
 import { loadCatalog } from "../catalog-folder.ts";
 import { findChannel } from "../channel/client.ts";
 import { type DiffOptions, diffChannel, privateOption, revisionOf } from "../channel/diff.ts";
 import { channelOption } from "../options.ts";
 import { say } from "../output.ts";
 import { requireOutputFile } from "../output-file.ts";
+import { reportPage } from "../report/page.ts";
 
 export function addReport(program: Command): void {
   program

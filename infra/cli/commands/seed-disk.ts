@@ -4,12 +4,12 @@ import { BootsealError } from "../../../shared/errors.ts";
 import type { Seed } from "../../../shared/instances/instance.ts";
 import { formatBytes } from "../../../shared/limits.ts";
 import { writeAtomically } from "../../files.ts";
-import { buildIso } from "../../seed-disk/iso.ts";
-import { LAYOUTS, NETWORK_DROP_IN } from "../../seed-disk/layouts.ts";
 import { apiPath, requestApi } from "../api-client.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
 import { requireOutputFile } from "../output-file.ts";
+import { buildIso } from "../seed-disk/iso.ts";
+import { LAYOUTS, NETWORK_DROP_IN } from "../seed-disk/layouts.ts";
 
 interface SeedDiskOptions extends JsonOption {
   format: keyof typeof LAYOUTS;

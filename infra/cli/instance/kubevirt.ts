@@ -1,17 +1,17 @@
 import { type Command, Option } from "commander";
 import type { InstanceView } from "../../../functions/routes/api/instance-view.ts";
 import { BootsealError, hasCode } from "../../../shared/errors.ts";
+import { apiPath, callApi } from "../api-client.ts";
 import {
   agentSecretOf,
   cloudInitOf,
   isHandMadeSeed,
   type Machine,
   parseMachine,
-} from "../../kubevirt/machine.ts";
-import { chooseMachine, readManifests } from "../../kubevirt/manifests.ts";
-import { bootPatch, type Serial } from "../../kubevirt/patch.ts";
-import { kubeVirtRecord } from "../../kubevirt/record.ts";
-import { apiPath, callApi } from "../api-client.ts";
+} from "../kubevirt/machine.ts";
+import { chooseMachine, readManifests } from "../kubevirt/manifests.ts";
+import { bootPatch, type Serial } from "../kubevirt/patch.ts";
+import { kubeVirtRecord } from "../kubevirt/record.ts";
 import type { JsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
 import { type ImportedRecord, type RecordOptions, smbiosSerial } from "./record.ts";

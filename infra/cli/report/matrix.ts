@@ -1,9 +1,9 @@
 import { html } from "hono/html";
-import type { Layer } from "../../shared/catalog/catalog.ts";
-import { labelConditions } from "../../shared/catalog/reach.ts";
-import type { Status } from "../../shared/diff/parts.ts";
-import { LABEL_PREFIX } from "../../shared/selector/selector.ts";
-import { counted } from "../cli/output.ts";
+import type { Layer } from "../../../shared/catalog/catalog.ts";
+import { labelConditions } from "../../../shared/catalog/reach.ts";
+import type { Status } from "../../../shared/diff/parts.ts";
+import { LABEL_PREFIX } from "../../../shared/selector/selector.ts";
+import { counted } from "../output.ts";
 import type { Contents, Family } from "./contents.ts";
 
 export type Html = ReturnType<typeof html>;

@@ -1,8 +1,8 @@
 import ipaddr from "ipaddr.js";
 import * as z from "zod";
-import { BootsealError, quoted } from "../../shared/errors.ts";
-import { parseJson } from "../../shared/parse.ts";
-import { toValueMap, toYaml } from "../../shared/render/value.ts";
+import { BootsealError, quoted } from "../../../shared/errors.ts";
+import { parseJson } from "../../../shared/parse.ts";
+import { toValueMap, toYaml } from "../../../shared/render/value.ts";
 
 const address = z.union([z.ipv4(), z.ipv6()]);
 const services = z.array(z.object({ type: z.literal("dns"), address })).default([]);

@@ -1,6 +1,6 @@
-import { BootsealError, quoted } from "../../shared/errors.ts";
-import { spell, unspell } from "../../shared/render/scalar.ts";
-import { isMap, own, type Value, type ValueMap } from "../../shared/render/value.ts";
+import { BootsealError, quoted } from "../../../shared/errors.ts";
+import { spell, unspell } from "../../../shared/render/scalar.ts";
+import { isMap, own, type Value, type ValueMap } from "../../../shared/render/value.ts";
 
 /** The options of each merger that a part names: `dict`, `list` or `str`. */
 type Mergers = Map<string, string[]>;

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { parseData } from "../../shared/parse.ts";
+import { parseData } from "../../../shared/parse.ts";
 import { base64Bytes, type Manifest, textBytes } from "./manifests.ts";
 
 const secretRef = z.object({ name: z.string() }).nullish();

@@ -1,7 +1,7 @@
-import { checkLayer } from "../../shared/check/layer.ts";
-import { checkLayerFile } from "../../shared/check/layer-file.ts";
-import { isError, type Problem, SourceFile } from "../../shared/check/source-file.ts";
-import { STEP_KEYS } from "../../shared/render/merge.ts";
+import { checkLayer } from "../../../shared/check/layer.ts";
+import { checkLayerFile } from "../../../shared/check/layer-file.ts";
+import { isError, type Problem, SourceFile } from "../../../shared/check/source-file.ts";
+import { STEP_KEYS } from "../../../shared/render/merge.ts";
 import { Draft, type TextPart } from "./draft.ts";
 import { type Part, typeByStart } from "./parts.ts";
 import { importSettings } from "./settings.ts";

@@ -1,13 +1,13 @@
 import { isUtf8 } from "node:buffer";
-import { toText } from "../../shared/bytes.ts";
-import { BootsealError } from "../../shared/errors.ts";
-import { keyLines } from "../../shared/instances/ssh-keys.ts";
+import { toText } from "../../../shared/bytes.ts";
+import { BootsealError } from "../../../shared/errors.ts";
+import { keyLines } from "../../../shared/instances/ssh-keys.ts";
 import {
   encodeUserData,
   type ImportedRecord,
   parseAuthorizedKeys,
   type RecordOptions,
-} from "../cli/instance/record.ts";
+} from "../instance/record.ts";
 import { type CloudInitSource, cloudInitOf, keySecretOf, type Machine } from "./machine.ts";
 import { type Manifest, openSecrets, type Secrets } from "./manifests.ts";
 import { isNetworkData, toNetworkConfig } from "./network-data.ts";

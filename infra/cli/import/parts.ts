@@ -1,9 +1,9 @@
 import { isAscii, isUtf8 } from "node:buffer";
-import { type Bytes, gunzipUpTo, isGzip, toBytes, toText } from "../../shared/bytes.ts";
-import { SourceFile } from "../../shared/check/source-file.ts";
-import { member, readYaml, textOf, type YamlNode } from "../../shared/check/yaml.ts";
-import { BootsealError, messageOf, quoted } from "../../shared/errors.ts";
-import { formatBytes, limits } from "../../shared/limits.ts";
+import { type Bytes, gunzipUpTo, isGzip, toBytes, toText } from "../../../shared/bytes.ts";
+import { SourceFile } from "../../../shared/check/source-file.ts";
+import { member, readYaml, textOf, type YamlNode } from "../../../shared/check/yaml.ts";
+import { BootsealError, messageOf, quoted } from "../../../shared/errors.ts";
+import { formatBytes, limits } from "../../../shared/limits.ts";
 import { type MimePart, readMime } from "./mime.ts";
 
 /** One document of the vendor-data, with the type and the name that cloud-init gives it. */

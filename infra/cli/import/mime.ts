@@ -1,5 +1,5 @@
 import PostalMime from "postal-mime";
-import type { Bytes } from "../../shared/bytes.ts";
+import type { Bytes } from "../../../shared/bytes.ts";
 
 export interface MimePart {
   type: string;

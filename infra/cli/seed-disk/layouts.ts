@@ -1,10 +1,10 @@
-import type { InstanceView } from "../../functions/routes/api/instance-view.ts";
-import { checkCloudConfig } from "../../shared/check/cloud-config.ts";
-import { SourceFile } from "../../shared/check/source-file.ts";
-import { member, readYaml } from "../../shared/check/yaml.ts";
-import { BootsealError, quoted } from "../../shared/errors.ts";
-import type { Seed } from "../../shared/instances/instance.ts";
-import { toYaml } from "../../shared/render/value.ts";
+import type { InstanceView } from "../../../functions/routes/api/instance-view.ts";
+import { checkCloudConfig } from "../../../shared/check/cloud-config.ts";
+import { SourceFile } from "../../../shared/check/source-file.ts";
+import { member, readYaml } from "../../../shared/check/yaml.ts";
+import { BootsealError, quoted } from "../../../shared/errors.ts";
+import type { Seed } from "../../../shared/instances/instance.ts";
+import { toYaml } from "../../../shared/render/value.ts";
 import type { DiskLayout } from "./iso.ts";
 
 export const NETWORK_DROP_IN = "/etc/cloud/cloud.cfg.d/50-bootseal-network.cfg";

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod";
-import { quoted } from "../../shared/errors.ts";
-import { parseJson } from "../../shared/parse.ts";
-import { spell } from "../../shared/render/scalar.ts";
-import { isMap, own, toValueMap, type Value, type ValueMap } from "../../shared/render/value.ts";
+import { quoted } from "../../../shared/errors.ts";
+import { parseJson } from "../../../shared/parse.ts";
+import { spell } from "../../../shared/render/scalar.ts";
+import { isMap, own, toValueMap, type Value, type ValueMap } from "../../../shared/render/value.ts";
 import { refused } from "./mergers.ts";
 
 const pointer = z.string().regex(/^(?:\/|$)/);

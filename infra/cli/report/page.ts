@@ -1,7 +1,9 @@
 import { html, raw } from "hono/html";
-import type { Hunk } from "../../shared/diff/lines.ts";
-import type { ReadablePart } from "../../shared/diff/readable.ts";
-import type { ChannelDiff, Revision } from "../cli/channel/diff.ts";
+import type { Hunk } from "../../../shared/diff/lines.ts";
+import type { ReadablePart } from "../../../shared/diff/readable.ts";
+import { readText } from "../../files.ts";
+import { packageFile } from "../../package-files.ts";
+import type { ChannelDiff, Revision } from "../channel/diff.ts";
 import {
   affectedImages,
   hunkHeading,
@@ -9,10 +11,8 @@ import {
   overviewOf,
   sectionsOf,
   visible,
-} from "../cli/channel/diff-text.ts";
-import { counted, shortRevision } from "../cli/output.ts";
-import { readText } from "../files.ts";
-import { packageFile } from "../package-files.ts";
+} from "../channel/diff-text.ts";
+import { counted, shortRevision } from "../output.ts";
 import { type Contents, contentsOf, type Family, isUnconditional, type Variant } from "./contents.ts";
 import { conditionsText, type Html, matrix } from "./matrix.ts";
 
@@ -35,7 +35,7 @@ export async function reportPage(
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Bootseal report for ${revision}</title>
-<style>${raw(await readText(packageFile("infra/report/report.css")))}</style>
+<style>${raw(await readText(packageFile("infra/cli/report/report.css")))}</style>
 </head>
 <body>
 <header>

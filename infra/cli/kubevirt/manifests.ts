@@ -1,10 +1,10 @@
 import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from "js-yaml";
 import * as z from "zod";
-import { isBase64 } from "../../shared/check/yaml-scalar.ts";
-import { BootsealError, quoted } from "../../shared/errors.ts";
-import { formatBytes, limits } from "../../shared/limits.ts";
-import { parseData } from "../../shared/parse.ts";
-import { readText } from "../files.ts";
+import { isBase64 } from "../../../shared/check/yaml-scalar.ts";
+import { BootsealError, quoted } from "../../../shared/errors.ts";
+import { formatBytes, limits } from "../../../shared/limits.ts";
+import { parseData } from "../../../shared/parse.ts";
+import { readText } from "../../files.ts";
 
 /** One Kubernetes object. */
 export interface Manifest {

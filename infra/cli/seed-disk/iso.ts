@@ -3,8 +3,8 @@ import { mkdtempDisposable, readFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { BootsealError, messageOf } from "../../shared/errors.ts";
-import { writeAtomically } from "../files.ts";
+import { BootsealError, messageOf } from "../../../shared/errors.ts";
+import { writeAtomically } from "../../files.ts";
 
 export interface DiskLayout {
   /** The volume label, by which cloud-init finds the disk. */

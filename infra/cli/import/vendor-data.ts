@@ -1,9 +1,9 @@
-import { BootsealError, messageOf } from "../../shared/errors.ts";
-import { limits } from "../../shared/limits.ts";
-import { readBytes } from "../files.ts";
-import { draftLayer, LAYER_NAME } from "../import/layer.ts";
-import { type Part, splitVendorData, tooLarge } from "../import/parts.ts";
-import { counted, say } from "./output.ts";
+import { BootsealError, messageOf } from "../../../shared/errors.ts";
+import { limits } from "../../../shared/limits.ts";
+import { readBytes } from "../../files.ts";
+import { counted, say } from "../output.ts";
+import { draftLayer, LAYER_NAME } from "./layer.ts";
+import { type Part, splitVendorData, tooLarge } from "./parts.ts";
 
 const ACCOUNT = "IMPORT.md";
 
