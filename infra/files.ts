@@ -1,4 +1,5 @@
-import { mkdir, open, readFile, rename } from "node:fs/promises";
+import { rmSync } from "node:fs";
+import { mkdir, open, readFile, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { type Bytes, toText } from "../shared/bytes.ts";
@@ -6,6 +7,9 @@ import { BootsealError, messageOf } from "../shared/errors.ts";
 
 /** `-` is standard input. */
 export async function readBytes(path: string): Promise<Bytes> {
+  if (path === "-" && process.stdin.readableDidRead) {
+    throw new BootsealError("usage", "only one file can be -, since standard input can be read only once");
+  }
   try {
     return (await (path === "-" ? buffer(process.stdin) : readFile(path))) as Bytes;
   } catch (error) {
@@ -25,17 +29,28 @@ export async function readText(path: string): Promise<string> {
 /** Whole or not at all, even through a power cut, and for its owner alone unless `mode` says otherwise. */
 export async function writeAtomically(
   path: string,
-  content: string | Uint8Array,
+  content: string | Uint8Array | AsyncIterable<Uint8Array>,
   mode = 0o600,
 ): Promise<void> {
-  await mkdir(dirname(path), { recursive: true, mode: mode & 0o044 ? 0o755 : 0o700 });
   const draft = `${path}.${crypto.randomUUID()}.tmp`;
-  {
-    await using file = await open(draft, "wx", mode);
-    await file.writeFile(content);
-    await file.sync();
+  // The draft may hold secrets, so it must not outlive a failure or an interruption.
+  const abandon = (signal: NodeJS.Signals): void => {
+    rmSync(draft, { force: true });
+    process.kill(process.pid, signal);
+  };
+  await mkdir(dirname(path), { recursive: true, mode: mode & 0o044 ? 0o755 : 0o700 });
+  process.once("SIGINT", abandon).once("SIGTERM", abandon);
+  try {
+    {
+      await using file = await open(draft, "wx", mode);
+      await writeFile(file, content);
+      await file.sync();
+    }
+    await rename(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+    process.off("SIGINT", abandon).off("SIGTERM", abandon);
   }
-  await rename(draft, path);
 }
 
 export function toJsonFile(value: unknown): string {

@@ -1,3 +1,4 @@
+import { remembered } from "../remembered.ts";
 import type { Selector } from "../selector/selector.ts";
 import type { Condition, Layer } from "./catalog.ts";
 import { releaseRankOf, unmetCondition } from "./match.ts";
@@ -74,8 +75,9 @@ function buildNode(entries: Entry[]): Node {
         rest: rest.filter((it) => it !== exact),
         copies: copies * exact.anyOf.length,
       };
-      const branches = lookUp(byValue, exact.field, () => new Map());
-      for (const value of exact.anyOf) lookUp(branches, value, () => ({ entries: [] })).entries.push(entry);
+      const branches = remembered(byValue, exact.field, () => new Map());
+      for (const value of exact.anyOf)
+        remembered(branches, value, () => ({ entries: [] })).entries.push(entry);
     } else if (release) {
       for (const range of release) ranges.push({ range, position });
     } else {
@@ -83,10 +85,4 @@ function buildNode(entries: Entry[]): Node {
     }
   }
   return { candidates, byValue, byRelease: indexRanges(ranges) };
-}
-
-function lookUp<T>(map: Map<string, T>, key: string, create: () => NoInfer<T>): T {
-  const value = map.get(key) ?? create();
-  map.set(key, value);
-  return value;
 }

@@ -1,9 +1,10 @@
 import type { Image, Layer } from "../catalog/catalog.ts";
 import { indexReach, labelConditions } from "../catalog/reach.ts";
+import { remembered } from "../remembered.ts";
 import { type Audience, Comparison, type Finding, type Sides } from "./comparison.ts";
 import { type LabelRule, type LabelSet, labelSetsOf, rulesFor } from "./label-sets.ts";
 import { overlapWith } from "./overlap.ts";
-import { type PartChange, remembered } from "./parts.ts";
+import type { PartChange } from "./parts.ts";
 
 /** Changes that the same guests get. */
 export interface Group {

@@ -1,7 +1,7 @@
 import type { Condition, Layer } from "../catalog/catalog.ts";
 import { labelConditions } from "../catalog/reach.ts";
+import { remembered } from "../remembered.ts";
 import { LABEL_PREFIX, type Query } from "../selector/selector.ts";
-import { remembered } from "./parts.ts";
 
 /** As a person writes them: `{ region: "eu" }`. */
 export type Labels = Record<string, string>;

@@ -1,7 +1,7 @@
 import { isPlainConfig, type Layer } from "../catalog/catalog.ts";
+import { remembered } from "../remembered.ts";
 import { readConfig } from "../render/merge.ts";
 import { isMap, type ValueMap } from "../render/value.ts";
-import { remembered } from "./parts.ts";
 
 /** What a layer does at a path. Two maps merge and two lists join; any other two compete. */
 type Claim = [path: string, shape: "map" | "list" | "whole"];

@@ -1,3 +1,4 @@
+import { remembered } from "../remembered.ts";
 import { diffLines, type Hunk } from "./lines.ts";
 import type { ReadablePart } from "./readable.ts";
 
@@ -54,9 +55,4 @@ export function latest<T>({ before, after }: Pair<T>): T {
 export function statusOf({ before, after }: Pair<unknown>): Status {
   if (!before) return "added";
   return after ? "changed" : "removed";
-}
-
-export function remembered<Key, Value>(known: Map<Key, Value>, key: Key, make: () => NoInfer<Value>): Value {
-  if (!known.has(key)) known.set(key, make());
-  return known.get(key) as Value;
 }

@@ -18,7 +18,7 @@ export const keysetSchema = z.object({
   keys: z.array(z.extend(publicKeySchema, { kid: z.string() })),
 });
 
-export const trustSchema = z.object({
+const trustSchema = z.object({
   issuer: z.string().check(z.minLength(1)),
   minKeysetVersion: z.int(),
   keys: z.array(publicKeySchema).check(z.minLength(1)),

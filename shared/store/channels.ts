@@ -5,7 +5,7 @@ import { readRecord, writeRecord } from "./records.ts";
 
 export const CHANNELS = "channels/";
 // Every broker reads a channel every few seconds, so it has to stay small.
-export const HISTORY_KEPT = 1000;
+const HISTORY_KEPT = 1000;
 
 export interface Move {
   revision: string;

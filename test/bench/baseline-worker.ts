@@ -1,3 +1,11 @@
+import { createLog } from "../../functions/cloudflare/log.ts";
 import { createBaseline } from "./baseline.ts";
 
-export default createBaseline((line) => console.log(JSON.stringify(line)));
+let app;
+
+export default {
+  fetch(request, environment) {
+    app ??= createBaseline(createLog(environment.BOOTSEAL_LOG));
+    return app.fetch(request);
+  },
+};

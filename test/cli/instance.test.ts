@@ -63,6 +63,13 @@ test("the broker's reasons reach the operator, field by field", async () => {
   expect([code, stderr]).toEqual([1, expect.stringMatching(/\n {2}hostname: .*\n {2}admin\.name: /)]);
 });
 
+test("standard input serves as one file, and a second use is refused instead of read as empty", async () => {
+  const args = ["instance", "put", "piped", "--delivery", "token", "--os", "a", "--user-data", "-"];
+  expect((await broker.cli([...args, "--network-config", "-"], { input: "version: 2" })).code).toBe(2);
+  const { stdout } = await broker.cli([...args, "--json"], { input: "tenant" });
+  expect(JSON.parse(stdout).userData.size).toBe(6);
+});
+
 test("list, token and delete", async () => {
   const before = (await put("short-lived", "")).stdout;
   const list = async () => (await broker.cli(["instance", "list"])).stdout.split("\n");

@@ -1,11 +1,10 @@
 import { createHash } from "node:crypto";
-import { createWriteStream, rmSync } from "node:fs";
-import { type FileHandle, open, rename } from "node:fs/promises";
-import { pipeline } from "node:stream/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import { type Bytes, toBytes } from "../../../shared/bytes.ts";
 import { BootsealError, messageOf } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import { KINDS, type Kind, type ObjectName } from "../../../shared/store/objects.ts";
+import { writeAtomically } from "../../files.ts";
 
 /**
  * The file is this line; then for each object a line `KIND NAME LENGTH` and that many bytes;
@@ -31,23 +30,7 @@ export async function writeExportFile(path: string, objects: AsyncIterable<Expor
     }
     yield toBytes(`end ${hash.digest("hex")}\n`);
   }
-  const draft = `${path}.${crypto.randomUUID()}.tmp`;
-  const file = await open(draft, "wx", 0o600).catch((error) => {
-    throw new BootsealError("invalid-file", `cannot write ${path}: ${messageOf(error)}`);
-  });
-  // The draft holds user-data, so it must not outlive an interrupted export.
-  const abandon = (signal: NodeJS.Signals): void => {
-    rmSync(draft, { force: true });
-    process.kill(process.pid, signal);
-  };
-  process.once("SIGINT", abandon).once("SIGTERM", abandon);
-  try {
-    await pipeline(chunks, createWriteStream(draft, { fd: file, flush: true }));
-    await rename(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
-    process.off("SIGINT", abandon).off("SIGTERM", abandon);
-  }
+  await writeAtomically(path, chunks());
 }
 
 /** Holds one object at a time. The file is known to be whole only once this has ended without an error. */

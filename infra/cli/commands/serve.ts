@@ -3,6 +3,8 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "commander";
 import type { Environment } from "../../../functions/broker/settings.ts";
+import { startServer } from "../../../functions/node/server.ts";
+import { openSqliteStore } from "../../../functions/node/sqlite-store.ts";
 import type { Catalog } from "../../../shared/catalog/catalog.ts";
 import { BootsealError, messageOf } from "../../../shared/errors.ts";
 import { shellQuote } from "../../../shared/render/steps.ts";
@@ -36,9 +38,6 @@ export function addServe(program: Command): void {
 }
 
 async function serve({ catalog: folder, state, host, port }: ServeOptions): Promise<void> {
-  // Loaded here, since no other command needs a server.
-  const { startServer } = await import("../../../functions/node/server.ts");
-  const { openSqliteStore } = await import("../../../functions/node/sqlite-store.ts");
   const seen = folder ? fingerprint(folder) : "";
   const first = folder ? (await loadCatalog(folder)).catalog : undefined;
   const paths = keyFolder(state);
@@ -50,7 +49,9 @@ async function serve({ catalog: folder, state, host, port }: ServeOptions): Prom
   const server = await startServer({ environment, store: { ...store, get }, host, port });
   if (first) await publish(store, first).catch(sayNotPublished);
   published.resolve();
-  sayHowToTry(server.url, paths);
+  say(`Listening on ${server.url}`);
+  // With keys from the environment, the state folder has no trust.json or token to point at.
+  if (process.env.BOOTSEAL_KEYS === undefined) sayHowToTry(server.url, paths);
   if (!folder) return;
 
   for await (const _ of changesOf(folder, seen)) {
@@ -97,7 +98,6 @@ function sayHowToTry(url: string, paths: KeyFolder): void {
     "bootseal";
   const word = (path: string): string => (/^[\w./-]+$/.test(path) ? path : shellQuote(path));
   say(
-    `Listening on ${url}`,
     "",
     "Fetch a signed reply, and verify it:",
     `  curl -sS '${url}/image-data?os=ubuntu&release=24.04' -o reply.jws`,

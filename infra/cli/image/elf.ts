@@ -1,4 +1,4 @@
-export const ARCHITECTURES = ["x86_64", "aarch64"] as const;
+const ARCHITECTURES = ["x86_64", "aarch64"] as const;
 export type Architecture = (typeof ARCHITECTURES)[number];
 
 /** What a program needs of the system that runs it. */

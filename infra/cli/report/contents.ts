@@ -2,8 +2,8 @@ import type { Catalog, Image, Layer } from "../../../shared/catalog/catalog.ts";
 import { indexReach, labelConditions, selectorOfImage } from "../../../shared/catalog/reach.ts";
 import { indexLayers } from "../../../shared/catalog/select.ts";
 import { type Labels, ownLabels, plainLabels } from "../../../shared/diff/label-sets.ts";
-import { remembered } from "../../../shared/diff/parts.ts";
 import { type ReadablePart, renderReadable } from "../../../shared/diff/readable.ts";
+import { remembered } from "../../../shared/remembered.ts";
 
 export interface Contents {
   images: Image[];
