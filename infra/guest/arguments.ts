@@ -1,7 +1,7 @@
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
 import { BootsealError, messageOf } from "../../shared/errors.ts";
 
-type Values<Options extends ParseArgsOptionsConfig> = ReturnType<
+export type Values<Options extends ParseArgsOptionsConfig> = ReturnType<
   typeof parseArgs<{ options: Options }>
 >["values"];
 

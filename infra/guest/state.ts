@@ -28,7 +28,7 @@ export function stateIn(folder: string): State {
         await writeAtomically(join(folder, name), toJsonFile(value), isPublic ? 0o644 : 0o600);
         if (isPublic) await chmod(folder, 0o755);
       } catch (error) {
-        throw new BootsealError("failed", `cannot keep state in ${folder}: ${messageOf(error)}; see --state`);
+        throw new BootsealError("failed", `cannot keep state in ${folder}: ${messageOf(error)}`);
       }
     },
   };

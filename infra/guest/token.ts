@@ -5,7 +5,7 @@ import type { Settings } from "./settings.ts";
 import { readOemStrings, readSmbiosField } from "./smbios.ts";
 
 const OEM_NAME = "bootseal.token";
-const TOKEN = /^[\w.-]{1,128}\.[\w-]{1,128}$/;
+const TOKEN = /^[\w.-]{1,128}\.[\w-]{43}$/;
 
 /** No error shows what was found, which may be a token with a slip in it. */
 export async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<string> {

@@ -131,6 +131,12 @@ test.each([
     { programs: { tool: script("[ $1 = is-cvm ]") } },
     "cannot tell",
   ],
+  [
+    "clear custom data beside signed IMDS data",
+    { imds: signed, ovf: protectedOvf({ CustomData: toBase64(CONFIG) }) },
+    "in clear",
+  ],
+  ["a tool that cannot start", { programs: { tool: script("exit 127") } }, "cannot tell"],
   ["a missing proxy agent", { ovf: WITH_PROXY }, "not installed"],
   ["a proxy agent that fails", { ovf: WITH_PROXY, programs: { proxy: script("exit 2") } }, "failed with 2"],
   ["a denial from the proxy agent", { answer: () => ({ status: 403 }) }, "403"],

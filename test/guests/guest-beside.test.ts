@@ -68,6 +68,16 @@ describe.each(RELEASES)("beside a datasource of %s's cloud-init", (release) => {
     expect(proxy.requests).toHaveLength(2);
   });
 
+  test("a boot that finds no cloud does not cost the instance its reply", async () => {
+    const jail = await createVm(steps("tenant"));
+    await jail.boot();
+    await jail.run(["mv", "/var/lib/cloud/seed", "/var/lib/cloud/away"]);
+    await jail.boot();
+    await jail.run(["mv", "-T", "/var/lib/cloud/away", "/var/lib/cloud/seed"]);
+    proxy.behave = down;
+    expect(await jail.boot()).toMatchObject({ instanceId: "vm-1", errors: [] });
+  });
+
   test("the tenant's opt-out holds", async () => {
     const jail = await createVm(`${steps("tenant")}vendor_data: { enabled: false }\n`);
     expect((await jail.boot()).cloudConfig).not.toHaveProperty("locale");

@@ -112,6 +112,31 @@ describe.each(RELEASES)("as the datasource of %s's cloud-init", (release) => {
     expect(await statusIn(jail)).toMatchObject({ problem: null });
   });
 
+  test("a missing UUID, a slip in the token or a damaged state file erases nothing", async () => {
+    const { id, token, jail } = await createVm("slip.example.com");
+    await jail.boot();
+    await jail.write(HOST_KEY, "key");
+    await placeIn(jail, "", id);
+    expect(await jail.boot()).toMatchObject({ instanceId: id, errors: [] });
+    await placeIn(jail, "uuid-1", token);
+    await jail.write("/var/lib/bootseal/owner.json", "");
+    expect(await jail.boot()).toMatchObject({ instanceId: id, networkConfig: NETWORK, errors: [] });
+    expect([await jail.read(HOST_KEY), await jail.read("/var/tmp/ran")]).toEqual([
+      "key",
+      "platform\ntenant\n",
+    ]);
+  });
+
+  test("a token that was replaced while the broker was down does not serve a clone", async () => {
+    const { id, jail } = await createVm("replaced", ["--reboot-deadline", "0"]);
+    await jail.boot();
+    const { token } = (await broker.api("POST", `/v1/instances/${id}/token`)).body;
+    await placeIn(jail, "uuid-1", token);
+    await jail.boot();
+    await placeIn(jail, "uuid-2", token);
+    expect((await jail.boot()).datasource).toBeNull();
+  });
+
   test("with --reboot-deadline 0, a reboot never asks", async () => {
     const { id, jail } = await createVm("once", ["--reboot-deadline", "0"]);
     await jail.boot();

@@ -6,6 +6,7 @@ import { fold } from "../../../shared/selector/aliases.ts";
 import { parseLabelPairs } from "../../../shared/selector/selector.ts";
 import { parseTrust } from "../../../shared/signing/keyset.ts";
 import { readText, toJsonFile } from "../../files.ts";
+import { parseAzureArguments } from "../../guest/azure/command.ts";
 import {
   checkSettings,
   IMAGE_PATHS,
@@ -107,6 +108,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
   if (options.azure && (provisioner !== "ignition" || settings.mode !== "beside")) {
     throw new BootsealError("usage", "--azure is for an Ignition image in beside mode");
   }
+  parseAzureArguments(["--ovf=ovf", "--out=out", ...(options.azureArg ?? [])]);
   await requireProgram(root, settings.attestationCommand);
   const data = (content: string | Buffer) => ({ content, mode: 0o644 });
   const files: ImageFiles = {
@@ -138,6 +140,8 @@ async function installGuest(options: InstallOptions): Promise<void> {
     ],
   );
   if (provisioner === "ignition") say("Now rebuild the image's initramfs with dracut.");
+  if (provisioner === "ignition" && settings.tokenFile)
+    say(`A unit of yours must write ${settings.tokenFile} in the initramfs.`);
   say("Boot it with systemd.import_credentials=no, or the host can write files through SMBIOS.");
 }
 

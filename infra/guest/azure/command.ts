@@ -8,7 +8,7 @@ import { identityIgnition } from "../../../shared/instances/identity.ts";
 import { resourceDiskIgnition } from "../../../shared/instances/resource-disk.ts";
 import { renderIgnition } from "../../../shared/render/ignition.ts";
 import { readText, writeAtomically } from "../../files.ts";
-import { parseArguments } from "../arguments.ts";
+import { parseArguments, type Values } from "../arguments.ts";
 import { readImageSelector } from "../os-release.ts";
 import { fetchImds } from "./fetch-imds.ts";
 import { awaitProxyAgent, protectionBy, validateImds } from "./tools.ts";
@@ -39,10 +39,16 @@ Turns Azure's provisioning data into Ignition configs.
   --secrets-tool PROGRAM  default: ${OPTIONS["secrets-tool"].default}
   --proxy-agent PROGRAM   default: ${OPTIONS["proxy-agent"].default}`;
 
-export async function runAzure(args: string[]): Promise<void> {
+/** Also for install-guest, since a wrong argument in an image would stop every boot. */
+export function parseAzureArguments(args: string[]): Values<typeof OPTIONS> | undefined {
   const options = parseArguments(args, OPTIONS, USAGE);
+  if (options) checkOptions(options);
+  return options;
+}
+
+export async function runAzure(args: string[]): Promise<void> {
+  const options = parseAzureArguments(args);
   if (!options) return;
-  checkOptions(options);
   const { os = "" } = await readImageSelector(options["os-release"]);
   const ovf = parseOvf(await readText(options.ovf));
   if (ovf.wantsProxyAgent) awaitProxyAgent(options["proxy-agent"]);
@@ -53,6 +59,9 @@ export async function runAzure(args: string[]): Promise<void> {
   if (imds.isSigned) validateImds(options["secrets-tool"], json);
   else if (protection.isRequired)
     throw new BootsealError("failed", "the IMDS data is not signed, but this VM takes only protected data");
+
+  // No signature covers the OVF, so a secret in clear there could be the host's, in place of signed data.
+  protection.isRequired ||= imds.isSigned;
 
   const sources = { imds, ovf, protection, warn: console.error };
   const record = await azureRecord(sources);

@@ -13,7 +13,7 @@ const DEADLINE_MS = (PROXY_WAIT_SECONDS + 30) * 1000;
 const valid = z.literal("valid", "is not covered by the signature");
 const verdictSchema = z.object({
   validated: z.literal(true),
-  fields: z.object({ userData: valid, publicKeys: valid }),
+  fields: z.object({ vmId: valid, userData: valid, publicKeys: valid }),
 });
 
 /** With the Metadata Security Protocol, IMDS refuses every request until the agent is ready to sign it. */
@@ -42,14 +42,16 @@ export function validateImds(program: string, json: string): void {
 
 /** The answer comes from the vTPM, not from the host. */
 function takesProtectedSecrets(program: string): boolean {
-  const { status, stdout } = spawnTool(program, ["is-secrets-provisioning-enabled"]);
+  const { status, stdout, error } = spawnTool(program, ["is-secrets-provisioning-enabled"]);
   if (status === 0) return true;
-  // Exit 1 also means that there is no TPM to ask, which is normal except in a confidential VM.
-  if (String(stdout).includes("enabled=false") || spawnTool(program, ["is-cvm"]).status !== 0) return false;
-  throw new BootsealError(
-    "failed",
-    `${program} cannot tell whether this confidential VM takes protected secrets`,
-  );
+  if ((error as NodeJS.ErrnoException | undefined)?.code === "ENOENT") return false;
+  // Exit 1 also means that there is no TPM to ask, which is normal except in a confidential VM. A crash is no answer.
+  if (
+    status === 1 &&
+    (String(stdout).includes("enabled=false") || spawnTool(program, ["is-cvm"]).status === 1)
+  )
+    return false;
+  throw new BootsealError("failed", `${program} cannot tell whether this VM takes protected secrets`);
 }
 
 function runTool(program: string, args: string[], reason: string, input = ""): Bytes {

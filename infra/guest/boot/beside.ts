@@ -1,7 +1,10 @@
 import { fetchReply, type Guest, type Reply } from "../reply.ts";
 import type { Settings } from "../settings.ts";
 import { withHostLabels } from "./host-labels.ts";
-import { discardKept, keep, readKept, report } from "./kept-reply.ts";
+import { keep, readKept, report } from "./kept-reply.ts";
+
+// cloud-init's id for a boot in which it found no cloud. The real instance is likely to be back.
+const NO_DATASOURCE = "iid-datasource-none";
 
 /** Image-data, fetched once for each instance that the cloud's own datasource names. */
 export async function besideVendorData(
@@ -11,10 +14,9 @@ export async function besideVendorData(
 ): Promise<Reply> {
   const kept = await readKept(guest.state);
   if (kept?.cloudInstance === cloudInstance) return kept;
-  await discardKept(guest.state);
   try {
     const reply = await fetchReply(await withHostLabels(settings), guest);
-    await keep(guest.state, { ...reply, cloudInstance });
+    if (!kept || cloudInstance !== NO_DATASOURCE) await keep(guest.state, { ...reply, cloudInstance });
     return reply;
   } catch (error) {
     await report(guest.state, undefined, error);

@@ -28,12 +28,16 @@ const IDENTITY = [
 
 /** The reply that this very VM verified earlier. Needs no network. On a clone it erases the old instance. */
 export async function keptSeed(settings: Settings, { state }: Guest): Promise<Reply | undefined> {
-  const [kept, owner] = await Promise.all([readKept(state), state.read<Owner>(OWNER_FILE)]);
+  const [kept, owner, uuid] = await Promise.all([readKept(state), readOwner(state), readUuid()]);
   if (!kept) return undefined;
   const token = await tokenShown(settings);
   // A host may withdraw or replace the token of a running instance.
   const isSameInstance = token === undefined || instanceOf(token) === kept.claims.sub;
-  if (isSameInstance && owner?.uuid === (await readUuid())) return kept;
+  if (isSameInstance && !hasMoved(owner, uuid)) {
+    // A replaced token is spent here too, even if the broker never hears of this boot.
+    if (token) await claim(state, owner, uuid, await credentialHash(token)).catch(() => undefined);
+    return kept;
+  }
   await eraseInstance(state);
   console.error("bootseal-guest: this disk has moved to another VM, so its old instance was erased");
   return undefined;
@@ -46,7 +50,8 @@ export async function currentSeed(settings: Settings, guest: Guest): Promise<Rep
   try {
     return await refresh(kept ? { ...settings, deadline: settings.rebootDeadline } : settings, guest, kept);
   } catch (error) {
-    await report(guest.state, kept, error);
+    // A full disk must not cost a reboot the reply that it has.
+    await report(guest.state, kept, error).catch(() => undefined);
     if (!kept) throw error;
     console.error(printable(`bootseal-guest: keeping the last verified reply: ${messageOf(error)}`));
     return kept;
@@ -55,10 +60,10 @@ export async function currentSeed(settings: Settings, guest: Guest): Promise<Rep
 
 async function refresh(settings: Settings, guest: Guest, kept: Reply | undefined): Promise<Reply> {
   const uuid = await readUuid();
-  const owner = await guest.state.read<Owner>(OWNER_FILE);
+  const owner = await readOwner(guest.state);
   const token = await tokenShown(settings);
   // The broker would answer, and two VMs would be one instance.
-  if (owner && token && owner.uuid !== uuid && owner.credential === (await credentialHash(token))) {
+  if (token && hasMoved(owner, uuid) && owner?.credential === (await credentialHash(token))) {
     throw new BootsealError(
       "failed",
       "the token belongs to the VM that this disk came from; give this VM its own",
@@ -73,9 +78,22 @@ async function refresh(settings: Settings, guest: Guest, kept: Reply | undefined
       `the broker takes this VM for ${instance}; a clone needs its own SMBIOS UUID`,
     );
   }
-  await guest.state.write(OWNER_FILE, { uuid, credential });
+  await claim(guest.state, owner, uuid, credential ?? "");
   await keep(guest.state, reply);
   return reply;
+}
+
+/** Erasing cannot be undone, so a UUID that is unknown on either side is no proof of a move. */
+function hasMoved(owner: Owner | undefined, uuid: string): boolean {
+  return Boolean(owner?.uuid && uuid && owner.uuid !== uuid);
+}
+
+function readOwner(state: State): Promise<Owner | undefined> {
+  return state.read<Owner>(OWNER_FILE).catch(() => undefined);
+}
+
+function claim(state: State, owner: Owner | undefined, uuid: string, credential: string): Promise<void> {
+  return state.write(OWNER_FILE, { uuid: uuid || (owner?.uuid ?? ""), credential } satisfies Owner);
 }
 
 async function eraseInstance(state: State): Promise<void> {

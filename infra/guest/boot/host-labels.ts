@@ -1,3 +1,4 @@
+import { fold } from "../../../shared/selector/aliases.ts";
 import type { Settings } from "../settings.ts";
 import { readOemStrings } from "../smbios.ts";
 import { stateIn } from "../state.ts";
@@ -13,7 +14,7 @@ const CLOUD_FACTS = new Map([
 /** The host sets only the labels that the image lets it. The image's own value is the default. */
 export async function withHostLabels(settings: Settings): Promise<Settings> {
   if (!settings.hostLabels?.length) return settings;
-  const oem = await readOemStrings();
+  const oem = new Map(Array.from(await readOemStrings(), ([name, value]) => [fold(name), value]));
   const cloud = await stateIn("/run/cloud-init").read<{ v1: Record<string, string | null> }>(
     "instance-data.json",
   );

@@ -22,7 +22,7 @@ export async function prepareIgnition(settings: Settings, guest: Guest): Promise
 
 /** Ignition prefers such an argument to user.ign, and it cannot carry a hash. Flatcar has its own names too. */
 export function refuseConfigArguments(commandLine: string): void {
-  const [, name] = /(?:^|[\s"])((?:ignition|flatcar|coreos)\.config\.[\w.-]*)/.exec(commandLine) ?? [];
+  const [, name] = /(?<![\w.-])((?:ignition|flatcar|coreos)\.config\.[\w.-]*)/.exec(commandLine) ?? [];
   if (name)
     throw new BootsealError("failed", `the kernel argument ${name} would bypass verification; remove it`);
 }

@@ -1,4 +1,4 @@
-import { rm } from "node:fs/promises";
+import { glob, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../../shared/errors.ts";
 import { type BootRecord, receiptOf, STATUS_FILE } from "../receipt.ts";
@@ -20,7 +20,10 @@ export async function keep(state: State, reply: KeptReply): Promise<void> {
 }
 
 export async function discardKept(state: State): Promise<void> {
-  for (const name of [REPLY_FILE, STATUS_FILE]) await rm(join(state.folder, name), { force: true });
+  // With any draft that a power cut left behind.
+  for await (const name of glob([`${REPLY_FILE}*`, STATUS_FILE], { cwd: state.folder })) {
+    await rm(join(state.folder, name), { force: true });
+  }
 }
 
 /** Tells every user of the machine which reply is in force, and what went wrong. */
