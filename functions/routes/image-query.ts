@@ -31,3 +31,10 @@ export function parseImageQuery(
   const selector = requireOs(parseSelector(parameters, defaults));
   return { sent: Object.fromEntries(parameters), selector, nonce: nonce || undefined };
 }
+
+/** A shortcut for the usual spelling: one good nonce, at the end. Any other URL comes back whole. */
+export function splitOffNonce(url: string): [rest: string, nonce?: string] {
+  const start = url.indexOf("&nonce=");
+  const nonce = url.slice(start + "&nonce=".length);
+  return start >= 0 && NONCE.test(nonce) ? [url.slice(0, start), nonce] : [url];
+}

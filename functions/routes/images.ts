@@ -5,8 +5,7 @@ import type { Query } from "../../shared/selector/selector.ts";
 import { IMAGE_TYPE } from "../../shared/signing/claims.ts";
 import type { LogLine, RouteEnv, Services } from "../broker/context.ts";
 import type { PublicDocument } from "../broker/documents.ts";
-import type { LoadedRevision } from "../broker/revisions.ts";
-import { type ImageQuery, parseImageQuery, searchOf } from "./image-query.ts";
+import { parseImageQuery, searchOf, splitOffNonce } from "./image-query.ts";
 import { IGNITION, JOSE, reply, TEXT } from "./reply.ts";
 import { signClaims } from "./sign.ts";
 
@@ -15,81 +14,80 @@ const ENTRY_OVERHEAD_BYTES = 1024;
 // A reused signature leaves its reply all but a minute of its hour.
 const REUSE_MS = 60_000;
 
-interface CachedReply {
-  body: Bytes;
+/** What a URL, less its nonce, comes to in one revision. */
+interface Answer {
+  document: Bytes;
   sent: Query;
   channel: string;
   revision: string;
-  until: number;
+  signed?: { body: Bytes; until: number };
 }
 
-interface ImageRoute {
-  path: string;
-  contentType: string;
-  signs?: true;
-  render(revision: LoadedRevision, query: ImageQuery): Promise<Bytes | string>;
-}
+type Kind = Parameters<PublicDocument>[0];
+type Finish = (
+  answer: Answer,
+  key: string,
+  nonce: string | undefined,
+  log: LogLine,
+) => Response | Promise<Response>;
 
-export function addImageRoutes(app: Hono<RouteEnv>, services: Services, document: PublicDocument): void {
-  const replies = new LRUCache<string, CachedReply>({
+export function addImageRoutes(app: Hono<RouteEnv>, services: Services, render: PublicDocument): void {
+  const { channels, settings } = services;
+  const answers = new LRUCache<string, Answer>({
     maxSize: CACHED_BYTES,
-    sizeCalculation: ({ body }, key) => body.length + 4 * key.length + ENTRY_OVERHEAD_BYTES,
+    sizeCalculation: ({ document, signed }, key) =>
+      document.length + (signed?.body.length ?? 0) + 4 * key.length + ENTRY_OVERHEAD_BYTES,
   });
 
-  function add(route: ImageRoute): void {
-    app.get(route.path, ({ req: { url }, env: { log } }) => {
-      log.route = route.path;
-      const cached = replies.get(url);
-      if (
-        !cached ||
-        log.time >= cached.until ||
-        services.channels.peek(cached.channel, log.time)?.id !== cached.revision
-      ) {
-        return answerAfresh(route, url, log);
-      }
-      log.selector = cached.sent;
-      log.revision = cached.revision;
-      return reply(cached.body, route.contentType);
+  function add(path: string, kind: Kind, finish: Finish): void {
+    const takesNonce = kind === "claims";
+    async function answerAfresh(url: string, key: string, log: LogLine): Promise<Response> {
+      const { selector, sent, nonce } = parseImageQuery(searchOf(url), settings.defaultLabels, takesNonce);
+      log.selector = sent;
+      const revision =
+        channels.peek(selector.channel, log.time) ?? (await channels.resolve(selector.channel));
+      log.revision = revision.id;
+      const answer = {
+        document: await render(kind, revision, selector),
+        sent,
+        channel: selector.channel,
+        revision: revision.id,
+      };
+      // A nonce that was spelled oddly is still in the key, and its reply must never be reused.
+      if (!nonce || key !== url) answers.set(key, answer);
+      return finish(answer, key, nonce, log);
+    }
+
+    app.get(path, ({ req: { url }, env: { log } }) => {
+      log.route = path;
+      const [key, nonce] = takesNonce ? splitOffNonce(url) : [url];
+      const answer = answers.get(key);
+      if (!answer || channels.peek(answer.channel, log.time)?.id !== answer.revision)
+        return answerAfresh(url, key, log);
+      log.selector = answer.sent;
+      log.revision = answer.revision;
+      return finish(answer, key, nonce, log);
     });
   }
 
-  async function answerAfresh(route: ImageRoute, url: string, log: LogLine): Promise<Response> {
-    const query = parseImageQuery(searchOf(url), services.settings.defaultLabels, route.signs === true);
-    const { channel } = query.selector;
-    log.selector = query.sent;
-    const revision = services.channels.peek(channel, log.time) ?? (await services.channels.resolve(channel));
-    log.revision = revision.id;
-    const rendered = await route.render(revision, query);
-    if (query.nonce) return reply(rendered, route.contentType);
-
-    const body = typeof rendered === "string" ? toBytes(rendered) : rendered;
-    const until = route.signs
-      ? Math.min(log.time + REUSE_MS, services.settings.signer.keyset.exp * 1000)
-      : Infinity;
-    replies.set(url, { body, sent: query.sent, channel, revision: revision.id, until });
-    return reply(body, route.contentType);
+  async function sign(
+    answer: Answer,
+    key: string,
+    nonce: string | undefined,
+    now: number,
+  ): Promise<Response> {
+    const jws = await signClaims(services, IMAGE_TYPE, { nonce, selector: answer.sent }, answer.document);
+    if (nonce) return reply(jws, JOSE);
+    const signed = { body: toBytes(jws), until: Math.min(now + REUSE_MS, settings.signer.keyset.exp * 1000) };
+    answers.set(key, { ...answer, signed });
+    return reply(signed.body, JOSE);
   }
 
-  add({
-    path: "/image-data",
-    contentType: JOSE,
-    signs: true,
-    render: async (revision, { selector, sent, nonce }) =>
-      signClaims(
-        services,
-        IMAGE_TYPE,
-        { nonce, selector: sent },
-        await document("claims", revision, selector),
-      ),
-  });
-  add({
-    path: "/vendor-data",
-    contentType: TEXT,
-    render: (revision, it) => document("vendor-data", revision, it.selector),
-  });
-  add({
-    path: "/ignition",
-    contentType: IGNITION,
-    render: (revision, it) => document("ignition", revision, it.selector),
-  });
+  add("/vendor-data", "vendor-data", ({ document }) => reply(document, TEXT));
+  add("/ignition", "ignition", ({ document }) => reply(document, IGNITION));
+  add("/image-data", "claims", (answer, key, nonce, { time }) =>
+    !nonce && answer.signed && time < answer.signed.until
+      ? reply(answer.signed.body, JOSE)
+      : sign(answer, key, nonce, time),
+  );
 }
