@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { createRecipient } from "../../shared/signing/encrypt.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
 import { catalogOf, oneOf } from "./catalogs.ts";
-import { brokerWith, keys } from "./hosts.ts";
+import { brokerWith, keys, startServer } from "./hosts.ts";
 import { interleave, printTable } from "./measure.ts";
 
 const AUTHORIZATION = `authorization: Bearer ${keys.tokens.admin}\r\n`;
@@ -28,7 +28,10 @@ async function fleet(host, size, userDataBytes) {
     }
   };
   await Promise.all(Array.from({ length: 8 }, register));
-  return { ...broker, tokens, record: JSON.stringify(recordOf("seed-url", userDataBytes)) };
+  // A fresh process, so that the fleets differ in what is stored, and not in what their heaps have been through.
+  await broker.stop();
+  const restarted = await startServer(host, "broker", { state: broker.state });
+  return { ...restarted, tokens, record: JSON.stringify(recordOf("seed-url", userDataBytes)) };
 }
 
 const seed =
@@ -58,6 +61,12 @@ const REQUESTS = {
   "`/healthz`": () => "/healthz",
   JWKS: () => "/.well-known/jwks.json",
   "`/openapi.json`": () => "/openapi.json",
+  "Nova's target": () => ({
+    method: "POST",
+    path: "/openstack/vendor-data",
+    headers: AUTHORIZATION,
+    body: JSON.stringify({ "image-id": crypto.randomUUID() }),
+  }),
   // Last, since it adds instances.
   "Register an instance": ({ record }) => ({
     method: "PUT",

@@ -3,10 +3,10 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import {
+  hashLike,
   IMDS_KEY,
   imdsReply,
   OVF_KEY,
-  opensslCrypt,
   ovfDocument,
   PASSWORD,
   runAzureGuest,
@@ -31,7 +31,7 @@ test("an ordinary VM needs neither of Microsoft's programs, and its password is 
   expect(result.written["user.ign"]).toEqual(data);
   const { passwordHash, ...admin } = adminOf(result);
   expect(admin).toEqual({ name: "azureuser", sshAuthorizedKeys: [IMDS_KEY, OVF_KEY] });
-  expect(passwordHash).toBe(opensslCrypt(PASSWORD, passwordHash));
+  expect(passwordHash).toBe(await hashLike(passwordHash));
   expect(Object.values(result.written).join()).not.toContain("c0rrect");
   for (const name of Object.keys(result.written))
     expect(statSync(join(result.out, name)).mode & 0o777).toBe(0o600);
@@ -51,7 +51,7 @@ test.each([
   const result = await runAzureGuest({ imds: signed, ovf: protectedOvf({ CustomData }), env: ENABLED });
   expect(String(result.written["user.ign"])).toBe(CONFIG);
   const { passwordHash, sshAuthorizedKeys } = adminOf(result);
-  expect([passwordHash, sshAuthorizedKeys]).toEqual([opensslCrypt(PASSWORD, passwordHash), [IMDS_KEY]]);
+  expect([passwordHash, sshAuthorizedKeys]).toEqual([await hashLike(passwordHash), [IMDS_KEY]]);
   expect(result.stderr).toContain("left out");
 });
 

@@ -1,13 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import {
-  IMDS_KEY,
-  imdsReply,
-  OVF_KEY,
-  opensslCrypt,
-  ovfDocument,
-  PASSWORD,
-  toBase64,
-} from "../support/azure.ts";
+import { hashLike, IMDS_KEY, imdsReply, OVF_KEY, ovfDocument, PASSWORD, toBase64 } from "../support/azure.ts";
 import { protect } from "../support/azure-secrets-tool.ts";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
@@ -44,7 +36,7 @@ test("Azure's two documents become a record that serves both provisioners", asyn
     admin: {
       name: "azureuser",
       passwordLogin: true,
-      passwordHash: opensslCrypt(PASSWORD, body.admin.passwordHash),
+      passwordHash: await hashLike(body.admin.passwordHash),
     },
   });
   const { seedUrl } = JSON.parse(stdout);

@@ -1,12 +1,9 @@
-import { execFileSync } from "node:child_process";
-import { generateKeyPairSync, randomBytes, randomInt, randomUUID, X509Certificate } from "node:crypto";
+import { generateKeyPairSync, randomBytes, randomInt, randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { SignJWT } from "jose";
-import { scratchFolder } from "./scratch.ts";
+import { selfSigned } from "./certificate.ts";
 
 export const EVIDENCE = "ear.veraison.annotated-evidence";
 export const AUDIENCE = "https://boot.example.com";
@@ -101,7 +98,8 @@ export async function createIssuer(preset, { iss = SHAPES[preset].iss, kid = "ke
     ? generateKeyPairSync("ec", { namedCurve: "P-256" })
     : generateKeyPairSync("rsa", { modulusLength: 2048 });
   const publicJwk = publicKey.export({ format: "jwk" });
-  const listed = preset === "maa" ? { kty: "RSA", x5c: [await certify(privateKey)] } : publicJwk;
+  const listed =
+    preset === "maa" ? { kty: "RSA", x5c: [selfSigned(privateKey).raw.toString("base64")] } : publicJwk;
   const ownHeader = isTrustee ? { alg: "ES256", jwk: publicJwk } : { alg: "RS256", kid };
   return {
     publicJwk,
@@ -114,11 +112,4 @@ export async function createIssuer(preset, { iss = SHAPES[preset].iss, kid = "ke
       return new SignJWT(claims).setProtectedHeader({ typ: "JWT", ...ownHeader, ...header }).sign(privateKey);
     },
   };
-}
-
-async function certify(privateKey) {
-  const file = join(await scratchFolder("issuer"), "key.pem");
-  await writeFile(file, privateKey.export({ format: "pem", type: "pkcs8" }));
-  const pem = execFileSync("openssl", ["req", "-x509", "-key", file, "-subj", "/CN=issuer"]);
-  return new X509Certificate(pem).raw.toString("base64");
 }

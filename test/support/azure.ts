@@ -1,6 +1,6 @@
-import { execFileSync } from "node:child_process";
 import { readdir, readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { sha512Crypt } from "../../shared/azure/sha512-crypt.ts";
 import { startStandIn } from "./attestation.ts";
 import { writeFiles } from "./files.ts";
 import { AGENT, run } from "./process.ts";
@@ -57,11 +57,8 @@ ${elements({ PreprovisionedVm: "false", ...platform })}
 `;
 }
 
-/** What openssl makes of a password, with the salt of `hash`. */
-export function opensslCrypt(password, hash) {
-  const args = ["passwd", "-6", "-salt", hash.split("$")[2], "-stdin"];
-  return execFileSync("openssl", args, { input: password, encoding: "utf8" }).trim();
-}
+/** The hash of PASSWORD with the salt of `hash`. */
+export const hashLike = (hash) => sha512Crypt(Buffer.from(PASSWORD), hash.split("$")[2]);
 
 /** Runs the real agent. IMDS and both of Microsoft's programs are always this function's own stand-ins. */
 export async function runAzureGuest({

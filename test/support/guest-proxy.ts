@@ -1,20 +1,20 @@
+import { generateKeyPairSync } from "node:crypto";
 import { once } from "node:events";
-import { readFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import http from "node:http";
 import https from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { createRecipient, encryptTo } from "../../shared/signing/encrypt.ts";
-import { run } from "./process.ts";
+import { selfSigned } from "./certificate.ts";
 import { scratchFolder } from "./scratch.ts";
 
 /** A self-signed certificate, which is thus its own CA. */
 export async function createCertificate(address) {
-  const folder = await scratchFolder("tls");
-  const [ca, key] = [join(folder, "ca.pem"), join(folder, "key.pem")];
-  const request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test";
-  await run([...request.split(" "), "-addext", `subjectAltName=IP:${address}`, "-keyout", key, "-out", ca]);
-  return { ca, cert: await readFile(ca), key: await readFile(key) };
+  const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
+  const [ca, cert] = [join(await scratchFolder("tls"), "ca.pem"), selfSigned(privateKey, address).toString()];
+  await writeFile(ca, cert);
+  return { ca, cert, key: privateKey.export({ format: "pem", type: "pkcs8" }) };
 }
 
 /**

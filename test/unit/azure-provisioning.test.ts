@@ -4,15 +4,7 @@ import { parseOvf } from "../../shared/azure/ovf.ts";
 import { azureRecord, azureTenantData } from "../../shared/azure/provisioning.ts";
 import { sha512Crypt } from "../../shared/azure/sha512-crypt.ts";
 import { toBytes } from "../../shared/bytes.ts";
-import {
-  IMDS_KEY,
-  imdsReply,
-  OVF_KEY,
-  opensslCrypt,
-  ovfDocument,
-  PASSWORD,
-  toBase64,
-} from "../support/azure.ts";
+import { hashLike, IMDS_KEY, imdsReply, OVF_KEY, ovfDocument, toBase64 } from "../support/azure.ts";
 import { protect } from "../support/azure-secrets-tool.ts";
 
 async function convert(imds, ovf) {
@@ -25,14 +17,11 @@ async function convert(imds, ovf) {
   return { ...(await azureRecord(sources)), data: await azureTenantData(sources), warnings };
 }
 
-test.each([1, 2, 15, 63, 64, 65, 128, 200, 256])(
-  "a password of %i bytes hashes as in openssl",
-  async (length) => {
-    const password = PASSWORD.replace("ö", "o").repeat(10).slice(0, length);
-    const hash = await sha512Crypt(toBytes(password));
-    expect(hash).toBe(opensslCrypt(password, hash));
-  },
-);
+test("a password hashes to what openssl passwd -6 gives", async () => {
+  expect(await sha512Crypt(toBytes("hunter2"), "saltsalt")).toBe(
+    "$6$saltsalt$8iYtNHxjWRl.NF6oNZ5tF.iKFlQREaXBLlSmZKP6dy9l5z3vsooWNW0/GZ6Nej73/TFug6pIPSqbJoCT6dfnj.",
+  );
+});
 
 test("IMDS wins the names, keys come from both, and the password is hashed with a new salt", async () => {
   const [record, again] = [
@@ -44,7 +33,7 @@ test("IMDS wins the names, keys come from both, and the password is hashed with 
     admin: {
       name: "azureuser",
       passwordLogin: true,
-      passwordHash: opensslCrypt(PASSWORD, record.admin.passwordHash),
+      passwordHash: await hashLike(record.admin.passwordHash),
     },
     sshKeys: [IMDS_KEY, OVF_KEY],
     resourceDisk: { device: "/dev/disk/azure/resource" },

@@ -60,7 +60,7 @@ shift
 [[ $EUID == 0 ]] || fail "needs root, for namespaces and apt"
 [[ -f /etc/debian_version ]] || fail "needs Debian"
 
-install_missing debian-archive-keyring iproute2 jose openssh-client openssl procps xorriso \
+install_missing curl debian-archive-keyring iproute2 jose jq openssh-client openssl procps xorriso \
   python3-{configobj,cryptography,jinja2,jsonpatch,jsonschema,jwt,netifaces,oauthlib,requests,serial,yaml}
 unpack bookworm cloud-init
 unpack trixie cloud-init

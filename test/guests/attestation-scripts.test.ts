@@ -62,6 +62,7 @@ test.each(PRESETS)(
     );
     const env = {
       PATH: `${cwd}:${process.env.PATH}`,
+      XDG_STATE_HOME: cwd,
       MAA_URL: service.url,
       ATTESTATION_AUDIENCE: AUDIENCE,
       LAUNCHER_SOCKET: socket,
