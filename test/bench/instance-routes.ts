@@ -31,13 +31,15 @@ async function fleet(host, size, userDataBytes) {
   // A fresh process, so that the fleets differ in what is stored, and not in what their heaps have been through.
   await broker.stop();
   const restarted = await startServer(host, "broker", { state: broker.state });
-  return { ...restarted, tokens, record: JSON.stringify(recordOf("seed-url", userDataBytes)) };
+  const { revision } = (await restarted.api("GET", "/v1/channels/stable")).body;
+  return { ...restarted, revision, tokens, record: JSON.stringify(recordOf("seed-url", userDataBytes)) };
 }
 
 const seed =
   (part) =>
   ({ tokens, edgeHeaders }) => ({ path: `/seed/${oneOf(tokens["seed-url"])}/${part}`, headers: edgeHeaders });
 const anyInstance = ({ tokens }) => `/v1/instances/${oneOf(tokens["seed-url"]).split(".")[0]}`;
+const call = (method, path, body) => ({ method, path, headers: AUTHORIZATION, body: JSON.stringify(body) });
 const REQUESTS = {
   ...Object.fromEntries(
     ["meta-data", "user-data", "vendor-data", "network-config", "ignition"].map((part) => [
@@ -67,6 +69,10 @@ const REQUESTS = {
     headers: AUTHORIZATION,
     body: JSON.stringify({ "image-id": crypto.randomUUID() }),
   }),
+  "Read a revision": ({ revision }) => call("GET", `/v1/revisions/${revision}`),
+  "Export an instance": (server) => call("GET", anyInstance(server).replace("/v1/", "/v1/objects/")),
+  "Promote, to no change": () => call("POST", "/v1/channels/stable/promote", { from: "stable" }),
+  "Roll back, to no change": ({ revision }) => call("POST", "/v1/channels/stable/rollback", { revision }),
   // Last, since it adds instances.
   "Register an instance": ({ record }) => ({
     method: "PUT",
