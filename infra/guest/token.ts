@@ -23,10 +23,6 @@ export async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<s
   );
 }
 
-export function instanceOf(token: string): string {
-  return token.slice(0, token.lastIndexOf("."));
-}
-
 export async function credentialOf(settings: Settings): Promise<CredentialSource> {
   if (settings.attestationCommand !== undefined) return attestationFrom(settings.attestationCommand);
   const token = await readToken(settings);

@@ -3,7 +3,7 @@ import { BootsealError } from "../errors.ts";
 import { randomSecret } from "../signing/claims.ts";
 import { findInstance } from "../store/instances.ts";
 import type { ObjectStore } from "../store/object-store.ts";
-import { INSTANCE_ID, type Instance } from "./instance.ts";
+import { INSTANCE_ID, type Instance, instanceOf } from "./instance.ts";
 
 export async function createInstanceToken(id: string): Promise<{ token: string; tokenHash: string }> {
   const token = `${id}.${randomSecret()}`;
@@ -16,7 +16,7 @@ export async function openInstance(
   token: string,
   delivery: "seed-url" | "token",
 ): Promise<Instance> {
-  const id = token.slice(0, Math.max(0, token.lastIndexOf(".")));
+  const id = instanceOf(token);
   // Comparing hashes of random secrets needs no constant time: timing reveals only a part of the hash.
   const [stored, hash] = await Promise.all([
     INSTANCE_ID.test(id) ? findInstance(store, id) : undefined,

@@ -1,12 +1,13 @@
 import { glob, rm } from "node:fs/promises";
 import { BootsealError, messageOf } from "../../../shared/errors.ts";
+import { instanceOf } from "../../../shared/instances/instance.ts";
 import { credentialHash } from "../../../shared/signing/claims.ts";
 import { printable } from "../../exit.ts";
 import { fetchReply, type Guest, type Reply } from "../reply.ts";
 import type { Settings } from "../settings.ts";
 import { readSmbiosField } from "../smbios.ts";
 import type { State } from "../state.ts";
-import { instanceOf, readToken } from "../token.ts";
+import { readToken } from "../token.ts";
 import { discardKept, keep, readKept, report } from "./kept-reply.ts";
 
 const OWNER_FILE = "owner.json";

@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { type CommandResult, DIE_WITH_PARENT } from "../../guests/support/command.ts";
 import { requireLoopbackOnly } from "../../guests/support/loopback.ts";
+import { freePort } from "../../support/process.ts";
 import { scratchFolder } from "../../support/scratch.ts";
 import { chooseAccelerator } from "./accelerator.ts";
 import { rootShell } from "./agent.ts";
@@ -37,14 +38,6 @@ export interface Machine extends AsyncDisposable {
 }
 
 const TIMEOUT_MS = 300_000;
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 async function readOutcome(run: (command: string) => Promise<CommandResult>): Promise<BootOutcome> {
   const units = await run("systemctl list-units --failed --plain --no-legend");
