@@ -32,7 +32,7 @@ export interface LiveChannelsOptions {
 
 /**
  * What each channel points at: at most five seconds old, or the last good one while the store
- * fails.
+ * fails. A channel that the store says is absent has been deleted, which is no failure.
  */
 export class LiveChannels {
   readonly #options: LiveChannelsOptions;
@@ -114,11 +114,13 @@ export class LiveChannels {
   #recover(channel: string, error: unknown, isCurrent: boolean): LoadedRevision {
     const until = this.#options.now() + PATIENCE_MS;
     const lastGood = this.#pointers.get(channel);
-    if (lastGood) {
+    const isAbsent = hasCode(error, "unknown-channel") || hasCode(error, "nothing-published");
+    if (lastGood && !isAbsent) {
       this.#options.onStale(channel, error);
       if (isCurrent) lastGood.freshUntil = until;
       return lastGood.revision;
     }
+    if (isCurrent) this.#pointers.delete(channel);
     if (isCurrent && hasCode(error, "unknown-channel"))
       this.#missing.set(channel, { error, until });
     throw error;

@@ -73,6 +73,15 @@ test("once a move is answered, guests get it, and none waits for its revision to
   }
 });
 
+test("once the thread has deleted a channel, guests no longer get it", async () => {
+  await broker.publish(marked("doomed"), "canary");
+  const ask = () => broker.text("/vendor-data?os=a&channel=canary");
+  expect(await ask()).toContain("doomed");
+  // This is the message that the thread's store sends.
+  threads[0].emit("message", { id: 0, name: "delete", args: ["channels/canary"] });
+  await vi.waitUntil(async () => (await ask()).includes("unknown-channel"), 2000);
+});
+
 test("the body of an unknown caller is not read, and a broken one is refused", async () => {
   const pull = vi.fn((stream) => stream.error(new Error("reset")));
   expect([(await post({ pull }, "wrong")).status, pull.mock.calls.length]).toEqual([401, 0]);

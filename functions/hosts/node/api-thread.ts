@@ -23,14 +23,16 @@ export function apiInThread(environment: Environment): AnswerApi {
     const { MODULE_URL } = await import("./api-worker.ts");
     const workerData = { apiEnvironment: { ...environment } };
     const worker = new Worker(new URL(MODULE_URL), { workerData });
+    // Whoever is told that a channel has moved or gone must find that guests get the change.
+    async function follow(key: string, write: Promise<boolean>): Promise<boolean> {
+      const wrote = await write;
+      if (key.startsWith(CHANNELS)) await channels.advance(key.slice(CHANNELS.length));
+      return wrote;
+    }
     const connection = connect<ApiSide>(worker, {
       ...store,
-      async put(key, body, etag) {
-        const wrote = await store.put(key, body, etag);
-        // Whoever is told that a channel has moved must find that guests get the move.
-        if (key.startsWith(CHANNELS)) await channels.advance(key.slice(CHANNELS.length));
-        return wrote;
-      },
+      put: (key, body, etag) => follow(key, store.put(key, body, etag)),
+      delete: (key, etag) => follow(key, store.delete(key, etag)),
       read: async (id) => (await (bodies.get(id) as AsyncIterator<Bytes>).next()).value,
     } satisfies GuestSide);
     worker.on("error", (error) => {
