@@ -1,8 +1,9 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { BootsealError, failed } from "../../shared/errors.ts";
+import { instanceOf } from "../../shared/instance-id.ts";
 import { limits } from "../../shared/limits.ts";
-
+import { credentialHash } from "../../shared/signing/claims.ts";
 import { readText } from "../files.ts";
 import type { Settings } from "./settings.ts";
 import { readOemStrings, readSmbiosField } from "./smbios.ts";
@@ -29,7 +30,7 @@ export async function credentialOf(settings: Settings): Promise<CredentialSource
 }
 
 /** Reads the instance's token. No error quotes what was found, which may be a mistyped token. */
-export async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<string> {
+async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<string> {
   const [found, place] =
     tokenFile !== undefined
       ? [await readText(tokenFile), tokenFile]
@@ -42,6 +43,16 @@ export async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<s
     "invalid-file",
     `${place} must hold the instance's token, ID.SECRET, and nothing else`,
   );
+}
+
+/** Returns the instance that the VM's token names, and the token's hash. */
+export async function tokenShown(
+  settings: Settings,
+): Promise<{ instance: string; credential: string } | undefined> {
+  if (settings.attestationCommand !== undefined) return undefined;
+  const token = await readToken(settings).catch(() => undefined);
+  if (token === undefined) return undefined;
+  return { instance: instanceOf(token), credential: await credentialHash(token) };
 }
 
 /** Runs `program` with the nonce as its one argument. It must print an attestation JWT. */

@@ -17,7 +17,7 @@ import {
   verifyInstanceData,
 } from "../../shared/signing/verify.ts";
 import type { CredentialSource } from "./credential.ts";
-import { send } from "./http.ts";
+import { type HttpReply, send } from "./http.ts";
 import { createInPlaceRecipient, hasSignatureOf } from "./in-place.ts";
 import { requireSecrecy } from "./settings.ts";
 
@@ -62,21 +62,23 @@ export async function fetchInstanceData(
 }
 
 async function ask({ url, ca, signal }: Attempt, path: string, body?: string): Promise<Bytes> {
-  const { status, body: bytes } = await send(new URL(url + path), {
+  const reply = await send(new URL(url + path), {
     ...(body && { body, headers: { "content-type": "application/json" } }),
     ca,
     maxBytes: limits.replyBytes,
     signal,
   });
-  if (status === 200) return bytes;
-  const problem = problemIn(new TextDecoder().decode(bytes));
+  const { status } = reply;
+  if (status === 200) return reply.body;
+  const isTemporary = (status >= 500 && status < 600) || status === 408 || status === 429;
+  // Errors are not signed, so their code is shown and never acted on.
+  throw new BootsealError(isTemporary ? "unreachable" : "failed", describeRefusal(url, reply));
+}
+
+export function describeRefusal(url: string, { status, body }: HttpReply): string {
+  const problem = problemIn(new TextDecoder().decode(body));
   const reason = problem
     ? `${problem.message.slice(0, 300)} (${problem.code})`
     : "check the URL, and any proxy on the way";
-  const isTemporary = (status >= 500 && status < 600) || status === 408 || status === 429;
-  // Errors are not signed, so their code is shown and never acted on.
-  throw new BootsealError(
-    isTemporary ? "unreachable" : "failed",
-    `${url} answered ${status}: ${reason}`,
-  );
+  return `${url} answered ${status}: ${reason}`;
 }

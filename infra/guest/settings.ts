@@ -21,7 +21,7 @@ export const LONGEST_DEADLINE = 86_400;
 
 const seconds = (least: number) => z.number().check(z.gte(least), z.lte(LONGEST_DEADLINE));
 
-const settingsSchema = z.strictObject({
+export const settingsSchema = z.strictObject({
   url: z.string(),
   mode: z.enum(MODES),
   ca: z.optional(z.string()),
@@ -82,8 +82,12 @@ export function checkSettings(settings: Settings): Settings {
   return { ...settings, url: url.href.replace(/\/+$/, "") };
 }
 
+export function keepsSecrets(url: string): boolean {
+  return url.startsWith("https:") || isLoopback(new URL(url));
+}
+
 export function requireSecrecy(url: string): void {
-  if (url.startsWith("https:") || isLoopback(new URL(url))) return;
+  if (keepsSecrets(url)) return;
   throw wrongCall("a token is sent only over HTTPS, or to loopback; give an https URL");
 }
 

@@ -40,6 +40,8 @@ export const instanceClaimsSchema = z.extend(imageClaimsSchema, {
   "network-config": z.string(),
   /** The tenant's user-data in base64, or null if there is none. */
   "user-data": z.nullable(z.string()),
+  /** The credential for `/instance-report`, which can do nothing else. */
+  "report-token": z.optional(z.string()),
 });
 
 /** The signed content of a reply from `/image-data`: the platform data for one selector. */

@@ -1,7 +1,7 @@
 import { fetchReply, type Reply } from "../reply.ts";
 import type { Settings } from "../settings.ts";
 import { withHostLabels } from "./host-labels.ts";
-import { keep, readKept, report, resume } from "./kept-reply.ts";
+import { keep, readKept, resume, writeStatus } from "./kept-reply.ts";
 
 // cloud-init gives this id to a boot in which it found no cloud. The real instance is likely to be
 // back at the next boot, so its kept reply is not replaced.
@@ -19,7 +19,7 @@ export async function besideVendorData(settings: Settings, cloudInstance: string
     if (!kept || cloudInstance !== NO_DATASOURCE) await keep({ ...reply, cloudInstance });
     return reply;
   } catch (error) {
-    await report(undefined, error);
+    await writeStatus(undefined, error);
     throw error;
   }
 }

@@ -1,13 +1,12 @@
 import { glob, rm } from "node:fs/promises";
 import * as z from "zod/mini";
 import { failed, messageOf } from "../../../shared/errors.ts";
-import { instanceOf } from "../../../shared/instance-id.ts";
-import { credentialHash } from "../../../shared/signing/claims.ts";
 import { warn } from "../../exit.ts";
 import { reportToAzure } from "../azure/report-ready.ts";
 import { standDownWalinuxagent } from "../azure/walinuxagent.ts";
-import { readToken } from "../credential.ts";
+import { tokenShown } from "../credential.ts";
 import { fetchReply, type Reply } from "../reply.ts";
+import { REPORTER_FILE, reporterOf } from "../reporter.ts";
 import type { Settings } from "../settings.ts";
 import { readUuid } from "../smbios.ts";
 import { machineState } from "../state.ts";
@@ -17,8 +16,8 @@ import {
   type KeptReply,
   keep,
   readKept,
-  report,
   resume,
+  writeStatus,
 } from "./kept-reply.ts";
 
 const OWNER_FILE = "owner.json";
@@ -87,7 +86,7 @@ export async function currentSeed(settings: Settings): Promise<Reply> {
     await reportToAzure(settings);
     return seed;
   } catch (error) {
-    await report(undefined, error).catch(() => undefined);
+    await writeStatus(undefined, error).catch(() => undefined);
     await reportToAzure(settings, `bootseal-guest: ${messageOf(error)}`);
     throw error;
   }
@@ -125,6 +124,7 @@ async function refresh(settings: Settings, kept?: Reply): Promise<Reply> {
     throw failed(`the broker takes this VM for ${instance}; a clone needs its own SMBIOS UUID`);
   }
   await claim(owner, { uuid, credential, instance });
+  await machineState.write(REPORTER_FILE, reporterOf(reply, settings, uuid));
   await keep({ ...reply, uuid: uuid || owner?.uuid });
   return reply;
 }
@@ -156,14 +156,4 @@ async function eraseInstance(owner: Owner): Promise<void> {
       await rm(path, { recursive: true, force: true });
   }
   await machineState.write(OWNER_FILE, { ...owner, instance: null });
-}
-
-/** Returns the instance that the VM's token names, and the token's hash. */
-async function tokenShown(
-  settings: Settings,
-): Promise<{ instance: string; credential: string } | undefined> {
-  if (settings.attestationCommand !== undefined) return undefined;
-  const token = await readToken(settings).catch(() => undefined);
-  if (token === undefined) return undefined;
-  return { instance: instanceOf(token), credential: await credentialHash(token) };
 }

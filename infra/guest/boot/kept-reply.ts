@@ -4,11 +4,12 @@ import { imageClaimsSchema, instanceClaimsSchema } from "../../../shared/signing
 import { warn } from "../../exit.ts";
 import { type BootRecord, receiptOf, STATUS_FILE, voucherSchema } from "../receipt.ts";
 import type { Reply } from "../reply.ts";
+import { REPORTER_FILE } from "../reporter.ts";
 import { machineState } from "../state.ts";
 
 const REPLY_FILE = "reply.json";
-/** Matches what this module stores, and any temporary copy of the reply that a power cut left. */
-export const KEPT_FILES = `${machineState.folder}/{${REPLY_FILE}*,${STATUS_FILE}}`;
+/** Matches what the agent stores of an instance, and any temporary copy that a power cut left. */
+export const KEPT_FILES = `${machineState.folder}/{${REPORTER_FILE}*,${REPLY_FILE}*,${STATUS_FILE}}`;
 
 /**
  * The last verified reply, which is kept on disk for reboots and never expires. In beside mode it
@@ -42,7 +43,7 @@ export function ignoreDamaged(reason: string): undefined {
 
 export async function keep(reply: KeptReply): Promise<void> {
   await machineState.write(REPLY_FILE, reply);
-  await report(reply);
+  await writeStatus(reply);
 }
 
 /**
@@ -50,12 +51,12 @@ export async function keep(reply: KeptReply): Promise<void> {
  * reboot.
  */
 export async function resume(kept: Reply, error?: unknown): Promise<Reply> {
-  await report(kept, error).catch(() => undefined);
+  await writeStatus(kept, error).catch(() => undefined);
   return kept;
 }
 
 /** Writes the status file, which tells any user which reply is in force and what went wrong. */
-export function report(reply: Reply | undefined, error?: unknown): Promise<void> {
+export function writeStatus(reply: Reply | undefined, error?: unknown): Promise<void> {
   const record: BootRecord = {
     provisioner: "cloud-init",
     receipt: reply && receiptOf(reply),

@@ -7,6 +7,7 @@ import { requireNode } from "../../require-node.ts";
 import { runAzure } from "./azure.ts";
 import { runBoot } from "./boot.ts";
 import { runFetch } from "./fetch.ts";
+import { runReport } from "./report.ts";
 import { runStatus } from "./status.ts";
 
 const UNREACHABLE = 3;
@@ -15,6 +16,7 @@ const USAGE = `Usage: bootseal-guest COMMAND [--help]
 
   fetch   fetch this machine's data, verify it, and write it to a folder
   status  show what this machine applied, and who vouched for it
+  report  tell the broker how provisioning ended
   azure   turn Azure's provisioning data into Ignition configs
   boot    what an image's cloud-init or dracut glue runs
 
@@ -23,6 +25,7 @@ Exit 0 is success, 1 a refusal, 2 a wrong call, and 3 a broker out of reach.`;
 const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["fetch", runFetch],
   ["status", runStatus],
+  ["report", runReport],
   ["azure", runAzure],
   ["boot", runBoot],
   ["--help", () => console.log(USAGE)],
