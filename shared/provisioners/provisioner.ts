@@ -33,6 +33,8 @@ export interface Renderer {
 export interface Provisioner extends Renderer {
   /** How to mark a file as this provisioner's, as advice for a file that none recognises. */
   marking: string;
+  /** Names a file that none recognises, if it is of a related kind that a layer cannot hold. */
+  nameStranger(name: string, text: string): Stranger | undefined;
   recognises(name: string, text: string): boolean;
   checkFile(name: string, source: SourceFile): CheckedFile;
   /** Starts the checks that span files, for one catalog or one instance. */
@@ -50,6 +52,12 @@ export interface Provisioner extends Renderer {
   claimsOf(layer: Layer): Claim[];
   /** Its fields of `bootseal explain --json`, and the same as `sections` of lines for a person. */
   explain(layers: Layer[]): { sections: Record<string, string[]>; [field: string]: unknown };
+}
+
+/** What a file that a layer cannot hold is, and what to do with it. */
+export interface Stranger {
+  what: string;
+  fix: string;
 }
 
 export interface CheckedFile {

@@ -26,6 +26,9 @@ export function readScalar(file: SourceFile, event: ScalarEvent, offset: number)
   let type: YamlScalar["type"] = "str";
   if (tag === "!!binary") type = "binary";
   else if (tag ? tag !== "!!str" : event.style === SCALAR_STYLE.PLAIN) type = implicitType(text);
+  // Python's decoder skips every ASCII character that is not base64, and any surplus padding.
+  if (type === "binary")
+    text = text.replace(/[^A-Za-z0-9+/=\u0080-\uffff]/g, "").replace(/(?<!=)=+$/, neededPadding);
   if (tag && tag !== `!!${type}`) {
     // The tag is not shown: it may be a password that starts with an exclamation mark.
     file.error(
@@ -49,7 +52,7 @@ export function spellingOf({ type, text }: YamlScalar): string {
     case "bool":
       return String(/^(?:yes|true|on)$/i.test(text));
     case "binary":
-      return `!!binary "${text.replace(/\s/g, "")}"`;
+      return `!!binary "${text}"`;
     default:
       return text.replace(/[ \t]+/g, " ");
   }
@@ -60,10 +63,14 @@ export function spellingOf({ type, text }: YamlScalar): string {
  * date 2024-02-30. That loses the whole document.
  */
 export function breaksPyYaml({ type, text }: YamlScalar): boolean {
-  if (type === "binary") return !isBase64(text.replace(/\s/g, ""));
+  if (type === "binary") return !isBase64(text);
   if (type === "int") return /^[-+]?0[bx]_+$/.test(text);
   if (type === "timestamp") return !isRealTime(text);
   return type === "merge" || type === "value";
+}
+
+function neededPadding(padding: string, digits: number): string {
+  return padding.slice(0, (4 - (digits % 4)) % 4);
 }
 
 function isRealTime(text: string): boolean {

@@ -28,6 +28,7 @@ const DOCUMENTS = [
   "k: |\n  a\n     ",
   "k: !!str 0644\nl: !!int '5'\nm: !!null ''\n",
   "k: !!binary |\n  AAEC\n  /w==\n",
+  "k: !!binary |\n  AA.EC\n  ...\n  /w=.==\n",
   ...["|", "|-", "|+", ">", ">-", ">+", "|2"].flatMap((style) =>
     ["\n", "", "\n\n\n", "\n  ", "\n# end"].map((end) => `k: ${style}\n  a\n   b\t\n\n  c${end}`),
   ),

@@ -48,11 +48,7 @@ describe("reports the line, the cause and the fix for", () => {
       /^error 4: .*would give 01204/,
     ],
     ["a file with no path", cloudConfig("write_files: [{ content: a }]"), /^error 2: .*no path/],
-    [
-      "merge_how",
-      cloudConfig("merge_how: list(append)"),
-      /^error 2: merge_how would have no effect/,
-    ],
+    ["merge_how", cloudConfig("merge_how: list(append)"), /^error 2: a layer cannot set merge_how/],
     ["a step that is no list", cloudConfig("runcmd: ls"), /^error 2: runcmd must be a list/],
     ["an empty step", cloudConfig("runcmd:"), /^warning 2: an empty runcmd discards/],
     ["a command that is a map", cloudConfig("runcmd:\n- echo a: b"), /^error 3: .*in quotes/],

@@ -1,6 +1,7 @@
 import type { Provisioner } from "../provisioner.ts";
 import { checkLayerFile, isCloudInitFile } from "./check/file.ts";
 import { type Owners, ownersIn, refuseOwnAccounts, warnOfOthersAccounts } from "./check/owners.ts";
+import { nameStranger } from "./check/strangers.ts";
 import { checkTemplateSteps } from "./check/template.ts";
 import { claimsOf, describe, describeFile } from "./describe.ts";
 import { explain } from "./explain.ts";
@@ -12,6 +13,7 @@ import { sizeOf } from "./vendor-data.ts";
 export const cloudInit: Provisioner = {
   ...cloudInitRenderer,
   marking: "make its first line #cloud-config, #!, #cloud-boothook or ## template: jinja",
+  nameStranger,
   recognises: (_name, text) => isCloudInitFile(text),
   checkFile: checkLayerFile,
   startCheck() {

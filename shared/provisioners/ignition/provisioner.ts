@@ -3,6 +3,7 @@ import type { Provisioner } from "../provisioner.ts";
 import { likelyCombinations } from "./check/combinations.ts";
 import { checkIgnition } from "./check/config.ts";
 import { checkMerges } from "./check/merge-check.ts";
+import { isButane, nameStranger, TRANSPILE } from "./check/strangers.ts";
 import { identityConfigs } from "./identity.ts";
 import { ignitionConfigs } from "./render.ts";
 import { ignitionRenderer } from "./renderer.ts";
@@ -12,12 +13,18 @@ const kind = "ignition";
 export const ignition: Provisioner = {
   ...ignitionRenderer,
   marking: "name it *.ign",
+  nameStranger,
   recognises: (name) => /\.ign$/i.test(name),
-  checkFile: (name, source) => ({
-    source,
-    compiled: { name, kind, content: source.text },
-    tree: checkIgnition(source),
-  }),
+  checkFile(name, source) {
+    if (!isButane(source.text))
+      return {
+        source,
+        compiled: { name, kind, content: source.text },
+        tree: checkIgnition(source),
+      };
+    source.error(0, "this is a Butane config, which Ignition cannot read", TRANSPILE);
+    return { source };
+  },
   startCheck: () => ({
     checkTogether: (layers, images) => checkMerges(likelyCombinations(layers, images)),
   }),

@@ -5,7 +5,7 @@ import { isNull, itemsOf, member, textOf, type YamlNode } from "../../../yaml/re
 import { breaksPyYaml, spellingOf } from "../../../yaml/read-scalar.ts";
 import type { Value, ValueMap } from "../../../yaml/value.ts";
 import { STEP_KEYS } from "../merge.ts";
-import { MODULE_KEYS, TOP_LEVEL_KEYS } from "./keys.ts";
+import { IMAGE_KEYS, MODULE_KEYS, OLD_APT_KEYS, TOP_LEVEL_KEYS } from "./keys.ts";
 import { warnOfReboot } from "./reboot.ts";
 import { UNKNOWN_VALUE } from "./template.ts";
 
@@ -35,8 +35,18 @@ export function checkModuleKeys(file: SourceFile, root: YamlNode): void {
     if (known) for (const entry of entriesOf(name, value)) checkKeys(file, entry, known, name);
     if (name === "merge_how" || name === "merge_type") {
       const fix =
-        "remove it: layers merge on the broker, and layer.yaml's replace overrides instead of appending";
-      file.error(key.offset, `${name} would have no effect`, fix);
+        "remove it: lists are appended and maps merged, unless layer.yaml lists the key under replace";
+      file.error(
+        key.offset,
+        `a layer cannot set ${name}, since Bootseal decides how layers merge`,
+        fix,
+      );
+    } else if (IMAGE_KEYS.includes(name)) {
+      const message = `on a first boot, cloud-init acts on ${name} before it reads vendor-data`;
+      file.warn(key.offset, message, "set it in the image, under /etc/cloud/cloud.cfg.d");
+    } else if (OLD_APT_KEYS.includes(name) && root.members.has("apt")) {
+      const message = `cloud-init ignores ${name} when apt is set too`;
+      file.warn(key.offset, message, "move the setting under apt");
     }
   }
 }
@@ -61,7 +71,12 @@ function checkKeys(
     const meant = likelyMeant(key.text, known);
     // A key that resembles none may belong to a newer cloud-init, or to a module of the provider's.
     if (meant) file.error(key.offset, message, `did you mean "${meant}"?`);
-    else file.warn(key.offset, message, "remove it, unless your images' cloud-init reads it");
+    else
+      file.warn(
+        key.offset,
+        message,
+        "check that your images' cloud-init reads it; the stock one does not",
+      );
   }
 }
 

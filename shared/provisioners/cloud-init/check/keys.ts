@@ -1,7 +1,22 @@
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
-/** What cloud-init 22 to 26 reads at the top of a cloud-config. */
-export const TOP_LEVEL_KEYS: readonly string[] = words(`
+/** The older spellings of what is now under `apt`. cloud-init reads them if there is no `apt`. */
+export const OLD_APT_KEYS: readonly string[] = words(`
+  add_apt_repo_match apt_custom_sources_list apt_ftp_proxy apt_http_proxy apt_https_proxy apt_mirror
+  apt_mirror_search apt_mirror_search_dns apt_preserve_sources_list apt_proxy apt_sources`);
+
+/** cloud-init reads these, though its schema leaves them out. */
+export const KEYS_BEYOND_SCHEMA: readonly string[] = [
+  ...OLD_APT_KEYS,
+  ...words(`def_log_file log_basic log_cfgs logcfg manual_cache_clean syslog_fix_perms
+    unverified_modules warnings`),
+];
+
+/** cloud-init has acted on these by the time that it first reads vendor-data. */
+export const IMAGE_KEYS: readonly string[] = words(`
+  allow_userdata datasource datasource_list datasource_pkg_list disable_network_activation network`);
+
+const SCHEMA_KEYS = words(`
   allow_public_ssh_keys ansible apk_repos apt apt_pipelining apt_reboot_if_required apt_update apt_upgrade
   authkey_hash autoinstall bootcmd byobu_by_default ca-certs ca_certs chef chpasswd cloud_config_modules
   cloud_final_modules cloud_init_modules create_hostname_file device_aliases disable_ec2_metadata disable_root
@@ -15,10 +30,17 @@ export const TOP_LEVEL_KEYS: readonly string[] = words(`
   ssh_publish_hostkeys ssh_pwauth ssh_quiet_keygen swap system_info timezone ubuntu_advantage ubuntu_pro
   updates user users vendor_data vendor_data2 version wireguard write_files yum_repo_dir yum_repos zypper`);
 
+/** What cloud-init 22 to 26 reads at the top of a cloud-config. */
+export const TOP_LEVEL_KEYS: readonly string[] = [
+  ...SCHEMA_KEYS,
+  ...KEYS_BEYOND_SCHEMA,
+  ...IMAGE_KEYS,
+];
+
 // cloud-init reads each of these with hyphens too.
 const USER_KEYS = words(`
-  name create_groups doas expiredate gecos groups hashed_passwd homedir inactive lock_passwd no_create_home
-  no_log_init no_user_group passwd plain_text_passwd primary_group selinux_user shell snapuser
+  name create_groups default doas expiredate gecos groups hashed_passwd homedir inactive known lock_passwd
+  no_create_home no_log_init no_user_group passwd plain_text_passwd primary_group selinux_user shell snapuser
   ssh_authorized_keys ssh_import_id ssh_redirect_user sudo system uid`).flatMap((key) => [
   key,
   key.replaceAll("_", "-"),
