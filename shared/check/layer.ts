@@ -81,8 +81,10 @@ function checkFile(name: string, source: SourceFile): CheckedFile {
   if (source.failed) return { source };
   const provisioner = PROVISIONERS.findLast((it) => it.recognises(name, source.text));
   if (provisioner) return provisioner.checkFile(name, source);
-  const fix = PROVISIONERS.map(({ marking }) => marking).join(", or ");
-  source.error(0, "this is not a kind of file that a layer can hold", fix);
+  const [known] = PROVISIONERS.flatMap((it) => it.nameStranger(name, source.text) ?? []);
+  const fix = known?.fix ?? PROVISIONERS.map(({ marking }) => marking).join(", or ");
+  const what = known ? `: it is ${known.what}` : "";
+  source.error(0, `this is not a kind of file that a layer can hold${what}`, fix);
   return { source };
 }
 
