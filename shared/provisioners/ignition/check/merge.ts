@@ -1,4 +1,4 @@
-import { identityOf, type Shape, shapeOfField } from "./shape.ts";
+import { identityOf, type Shape } from "./shape.ts";
 import { type ConfigFields, type ConfigValue, fieldsOf, itemsOf } from "./value.ts";
 
 /** One entry of a list, such as one file, with the version of it that each config gives. */
@@ -16,7 +16,7 @@ export function merge(versions: ConfigValue[], shape: Shape): ConfigValue {
   if (versions.length === 1 || shape.type !== "object") return last;
   const entries = Map.groupBy(entriesOf(versions, shape), ({ listName }) => listName);
   const fields: ConfigFields = {};
-  for (const [name, field] of Object.entries(shape.fields ?? {})) {
+  for (const [name, field] of shape.fields ?? []) {
     const given = versions.flatMap((version) => fieldsOf(version)[name] ?? []);
     if (given.length === 0) continue;
     const items =
@@ -33,7 +33,7 @@ function entriesOf(objects: ConfigValue[], shape: Shape): Iterable<Entry> {
   const entries = new Map<string | ConfigValue, Entry>();
   for (const [listName, list] of objects.flatMap((object) => Object.entries(fieldsOf(object)))) {
     for (const item of itemsOf(list)) {
-      const identity = identityOf(listName, shapeOfField(shape, listName) as Shape, item) ?? item;
+      const identity = identityOf(listName, shape.fields?.get(listName) as Shape, item) ?? item;
       const earlier = entries.get(identity);
       // An entry wholly replaces one of the same identity in another list, as a file does a link.
       // An HTTP header with no value removes the earlier one.

@@ -2,14 +2,7 @@ import { quoted } from "../../../errors.ts";
 import { likelyMeant } from "../../../likely-meant.ts";
 import type { SourceFile } from "../../../source-file.ts";
 import { isNull, type YamlMap, type YamlNode } from "../../../yaml/read.ts";
-import {
-  type Complaint,
-  identityOf,
-  needsSpec,
-  type Shape,
-  type Spec,
-  shapeOfField,
-} from "./shape.ts";
+import { type Complaint, identityOf, needsSpec, type Shape, type Spec } from "./shape.ts";
 import { CONFIG } from "./spec.ts";
 import { type ConfigFields, type ConfigValue, isFilled, itemsOf, textOf } from "./value.ts";
 
@@ -49,7 +42,7 @@ export function readConfig(file: SourceFile, tree: YamlNode, spec: Spec): Config
     const fields: ConfigFields = {};
     const identities = new Set<string>();
     for (const { key, value } of node.members.values()) {
-      const field = shapeOfField(shape, key.text);
+      const field = shape.fields?.get(key.text);
       // Ignition would skip a key that is unknown or too new, and boot without what it asks for.
       if (!field) {
         file.error(key.offset, ...unknownKey(key.text, shape));
@@ -61,7 +54,7 @@ export function readConfig(file: SourceFile, tree: YamlNode, spec: Spec): Config
         reportRepeats(key.text, field, itemsOf(found), identities);
       }
     }
-    for (const [name, { required }] of Object.entries(shape.fields ?? {})) {
+    for (const [name, { required }] of shape.fields ?? []) {
       const given = node.members.get(name)?.value;
       if (required && (!given || isNull(given)))
         file.error(node.offset, `${what} has no ${name}`, "add it");
@@ -102,7 +95,7 @@ function unknownKey(key: string, parent: Shape): Complaint {
       places.length > 3 ? `one of its places, such as ${places[0]}` : places.join(" or ");
     return [`the Ignition key ${quoted(key)} is in the wrong place`, `move it to ${some}`];
   }
-  const meant = likelyMeant(key.replaceAll("_", ""), Object.keys(parent.fields ?? {}));
+  const meant = likelyMeant(key.replaceAll("_", ""), [...(parent.fields?.keys() ?? [])]);
   return [
     `unknown Ignition key ${quoted(key)}`,
     meant
@@ -112,7 +105,7 @@ function unknownKey(key: string, parent: Shape): Complaint {
 }
 
 function placesIn(shape: Shape, keys: string[]): { key: string; place: string }[] {
-  return Object.entries((shape.item ?? shape).fields ?? {}).flatMap(([key, field]) => [
+  return [...((shape.item ?? shape).fields ?? [])].flatMap(([key, field]) => [
     { key, place: keys.join(".") || "the top of the config" },
     ...placesIn(field, [...keys, key]),
   ]);

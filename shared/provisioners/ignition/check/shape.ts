@@ -41,7 +41,7 @@ export interface Shape {
   identify?: (item: ConfigValue) => string;
   /** Lists with one namespace share their identities, so that a path is either a file or a link. */
   namespace?: string;
-  fields?: Record<string, Shape>;
+  fields?: Map<string, Shape>;
   rules?: ConfigRule[];
 }
 
@@ -64,10 +64,6 @@ export function identityOf(listName: string, list: Shape, item: ConfigValue): st
   return list.identify && `${list.namespace ?? listName} ${list.identify(item)}`;
 }
 
-export function shapeOfField(object: Shape, name: string): Shape | undefined {
-  return object.fields && Object.hasOwn(object.fields, name) ? object.fields[name] : undefined;
-}
-
 /** Runs every rule that the shape attaches to the value or to anything in it. */
 export function applyRules(
   value: ConfigValue,
@@ -78,7 +74,7 @@ export function applyRules(
   const { fields = {}, items = [] } = value;
   for (const item of items) applyRules(item, shape.item as Shape, spec, report);
   for (const [name, field] of Object.entries(fields))
-    applyRules(field as ConfigValue, shapeOfField(shape, name) as Shape, spec, report);
+    applyRules(field as ConfigValue, shape.fields?.get(name) as Shape, spec, report);
   for (const rule of shape.rules ?? [])
     for (const fault of rule(fields, spec, value)) report(fault);
 }

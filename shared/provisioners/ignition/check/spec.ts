@@ -31,7 +31,7 @@ const required = (shape: Shape): Shape => ({ ...shape, required: true });
 const since = (spec: Spec, shape: Shape): Shape => ({ ...shape, since: spec });
 const object = (fields: Record<string, Shape>, ...rules: ConfigRule[]): Shape => ({
   type: "object",
-  fields,
+  fields: new Map(Object.entries(fields)),
   rules,
 });
 const listOf = (item: Shape): Shape => ({ type: "list", item });
@@ -60,7 +60,7 @@ function resource(differences: Record<string, Shape> = {}): Shape {
   return object({ ...fields, ...differences }, resourceRule);
 }
 
-const included = object(resource().fields ?? {});
+const included = { ...resource(), rules: [] };
 const authority = resource({ source: required(source), compression: since(1, compression) });
 const ignition = object({
   version: string,
