@@ -38,8 +38,7 @@ export const hash: TextCheck = (text, spec) => {
   return ["this hash is malformed", "write sha512- and 128 hex digits, or sha256- and 64"];
 };
 
-export const compression: TextCheck = (text) =>
-  text ? oneOf("compression", text, ["gzip"]) : undefined;
+export const compression = oneOf("compression", ["gzip"]);
 
 export const headerValue: TextCheck = (text) =>
   text ? undefined : ["this header's value is empty", "give it a value, or remove the header"];
@@ -67,13 +66,15 @@ export const partitionLabel: TextCheck = (label) =>
     ? ["a partition's label may not hold a colon", "remove it"]
     : labelWithin(label, 36);
 
-export const raidLevel: TextCheck = (level) =>
-  oneOf("RAID level", level, [...RAID_LEVELS_WITHOUT_SPARES, ...RAID_LEVELS_WITH_SPARES]);
+export const raidLevel = oneOf("RAID level", [
+  ...RAID_LEVELS_WITHOUT_SPARES,
+  ...RAID_LEVELS_WITH_SPARES,
+]);
 
-export const filesystemFormat: TextCheck = (format, spec) => {
-  if (format === "none" && spec < 3) return needsSpec('the format "none"', 3);
-  return format ? oneOf("format", format, [...LABEL_BYTES.keys(), "none"]) : undefined;
-};
+const knownFormat = oneOf("format", [...LABEL_BYTES.keys(), "none"]);
+
+export const filesystemFormat: TextCheck = (format, spec) =>
+  format === "none" && spec < 3 ? needsSpec('the format "none"', 3) : knownFormat(format, spec);
 
 export const luksName: TextCheck = (name) =>
   name.includes("/") ? ["a LUKS volume's name may not hold a slash", "remove it"] : undefined;
@@ -99,8 +100,10 @@ export function labelWithin(label: string, bytes: number): Complaint | undefined
   return [`the label ${quoted(label)} is too long`, `shorten it to ${bytes} bytes`];
 }
 
-function oneOf(what: string, text: string, known: string[]): Complaint | undefined {
-  return known.includes(text)
-    ? undefined
-    : [`unknown ${what} ${quoted(text)}`, `use ${known.join(", ")}`];
+/** Ignition reads an empty string as no choice at all. */
+function oneOf(what: string, known: string[]): TextCheck {
+  return (text) =>
+    text === "" || known.includes(text)
+      ? undefined
+      : [`unknown ${what} ${quoted(text)}`, `use ${known.join(", ")}`];
 }
