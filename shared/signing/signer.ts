@@ -5,12 +5,20 @@ import { BootsealError } from "../errors.ts";
 import { ALGORITHM, type Keyset, keysetSchema, pointOf, privateKeySchema } from "./keyset.ts";
 import { signCompact } from "./sign-compact.ts";
 
-const brokerKeysSchema = z.object({ key: privateKeySchema, keyset: z.string() });
+const brokerKeysSchema = z.object({
+  key: privateKeySchema,
+  keyset: z.string(),
+  /**
+   * How long the keyset was issued for. Only `bootseal keys` reads this. It is kept here so that
+   * secrets.json stays the only file to back up.
+   */
+  days: z.optional(z.number()),
+});
 
 /**
  * One signing key and the keyset that lists it. They are one setting, so that they change together.
  */
-export type BrokerKeys = z.infer<typeof brokerKeysSchema>;
+type BrokerKeys = z.infer<typeof brokerKeysSchema>;
 
 export interface Signer {
   keyset: Keyset;

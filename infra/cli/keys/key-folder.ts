@@ -1,10 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { base64url } from "jose";
 import * as z from "zod/mini";
 import { hideFromGit } from "../../../functions/hosts/node/hide-from-git.ts";
 import { createApiToken, SCOPES } from "../../../shared/access/api-tokens.ts";
-import { toText } from "../../../shared/bytes.ts";
 import { failed } from "../../../shared/errors.ts";
 import { parseJson } from "../../../shared/parse.ts";
 import { generateKey, publicHalf, signKeyset } from "../../../shared/signing/issue.ts";
@@ -118,14 +116,7 @@ export async function issueKeys(
   days: number,
 ): Promise<string> {
   const exp = epochSeconds() + days * 86_400;
-  // Brokers ignore `days`. It is kept here so that secrets.json stays the only file to back up.
-  const keys = { key, keyset: await signKeyset(root, { ...keyset, exp }), days };
-  return encodeBrokerKeys(keys);
-}
-
-/** How many days the keyset in a value of BOOTSEAL_KEYS was issued for. */
-export function daysOf(setting: string): number {
-  return JSON.parse(toText(base64url.decode(setting))).days ?? KEYSET_DAYS;
+  return encodeBrokerKeys({ key, keyset: await signKeyset(root, { ...keyset, exp }), days });
 }
 
 export async function readSecrets(paths: KeyFolder): Promise<BrokerSecrets> {

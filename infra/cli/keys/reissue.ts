@@ -3,8 +3,8 @@ import { generateKey, publicHalf } from "../../../shared/signing/issue.ts";
 import type { Keyset, PrivateKey } from "../../../shared/signing/keyset.ts";
 import { decodeBrokerKeys } from "../../../shared/signing/signer.ts";
 import {
-  daysOf,
   issueKeys,
+  KEYSET_DAYS,
   type KeyFolder,
   readRoot,
   readSecrets,
@@ -64,8 +64,8 @@ export async function reissue(
   const trust = await readTrust(paths.trust);
   const root = await readRoot(paths.root, trust);
   const secrets = await readSecrets(paths);
-  const { key: currentKey, claims } = decodeBrokerKeys(secrets.BOOTSEAL_KEYS);
-  const { key, keys } = await change({ key: currentKey, keys: claims.keys });
+  const { claims, ...current } = decodeBrokerKeys(secrets.BOOTSEAL_KEYS);
+  const { key, keys } = await change({ key: current.key, keys: claims.keys });
   const isKept = (old: { kid: string }): boolean => keys.some(({ kid }) => kid === old.kid);
   if (claims.keys.some(isKept)) await requireUnrevoked(paths, secrets);
   const version = Math.max(claims.version + 1, trust.minKeysetVersion);
@@ -73,7 +73,7 @@ export async function reissue(
     root,
     key,
     { iss: claims.iss, version, keys },
-    days ?? daysOf(secrets.BOOTSEAL_KEYS),
+    days ?? current.days ?? KEYSET_DAYS,
   );
   await writeSecrets(paths, { ...secrets, BOOTSEAL_KEYS: setting });
   // Images built from now on refuse every keyset that lists a revoked key.
