@@ -1,5 +1,5 @@
 import { createReadStream, rmSync } from "node:fs";
-import { mkdir, open, rename, writeFile } from "node:fs/promises";
+import { mkdir, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Bytes, readUpTo, toText } from "../shared/bytes.ts";
 import { BootsealError, messageOf, wrongCall } from "../shared/errors.ts";
@@ -53,11 +53,7 @@ export async function writeAtomically(
   await mkdir(dirname(path), { recursive: true, mode: mode & 0o044 ? 0o755 : 0o700 });
   process.once("SIGINT", abandon).once("SIGTERM", abandon);
   try {
-    {
-      await using file = await open(draft, "wx", mode);
-      await writeFile(file, content);
-      await file.sync();
-    }
+    await writeFile(draft, content, { flag: "wx", mode, flush: true });
     await rename(draft, path);
   } finally {
     rmSync(draft, { force: true });
