@@ -1,9 +1,11 @@
 import { createReadStream, rmSync } from "node:fs";
 import { mkdir, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
+import type { $ZodType } from "zod/v4/core";
 import { type Bytes, readUpTo, toText } from "../shared/bytes.ts";
 import { BootsealError, messageOf, wrongCall } from "../shared/errors.ts";
 import { tooLarge } from "../shared/limits.ts";
+import { parseJson } from "../shared/parse.ts";
 
 // This holds the largest file that has no limit of its own, which is a Node binary.
 const ANY_FILE_BYTES = 256 * 1024 * 1024;
@@ -33,6 +35,10 @@ export async function readText(path: string, limit?: number): Promise<string> {
   } catch {
     throw new BootsealError("invalid-file", `${path} is not UTF-8 text; save it as UTF-8`);
   }
+}
+
+export async function readJsonFile<T>(schema: $ZodType<T>, path: string): Promise<T> {
+  return parseJson(schema, await readText(path), "invalid-file", path);
 }
 
 /**

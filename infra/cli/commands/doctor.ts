@@ -2,13 +2,11 @@ import { dirname } from "node:path";
 import type { Command } from "commander";
 import { failed } from "../../../shared/errors.ts";
 import { parseLabelPairs, selectorFrom } from "../../../shared/selector/selector.ts";
-import { parseTrust } from "../../../shared/signing/keyset.ts";
-import { readText } from "../../files.ts";
 import { brokerUrl } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
 import { diagnose } from "../doctor/checks.ts";
 import type { Finding } from "../doctor/finding.ts";
-import { keyFolder } from "../keys/key-folder.ts";
+import { keyFolder, readTrust } from "../keys/key-folder.ts";
 import { channelOption, type JsonOption, jsonOption, repeated } from "../options.ts";
 import { counted, printResult } from "../output.ts";
 
@@ -40,7 +38,7 @@ async function doctor(options: DoctorOptions): Promise<void> {
   const url = brokerUrl();
   const labels = parseLabelPairs(options.label ?? []);
   const { channel } = selectorFrom({ channel: options.channel, labels });
-  const trust = parseTrust(await readText(options.trust));
+  const trust = await readTrust(options.trust);
   const keys = keyFolder(dirname(options.trust));
   const images = options.catalog ? (await loadCatalog(options.catalog)).catalog.images : undefined;
 

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { limits } from "../../../shared/limits.ts";
 import { toQuery } from "../../../shared/selector/selector.ts";
-import { parseTrust } from "../../../shared/signing/keyset.ts";
 import { verifyImageData } from "../../../shared/signing/verify.ts";
 import { readText } from "../../files.ts";
+import { readTrust } from "../keys/key-folder.ts";
 import {
   type JsonOption,
   jsonOption,
@@ -37,7 +37,7 @@ export function addTo(program: Command): void {
 
 async function verify(file: string, options: VerifyOptions): Promise<void> {
   selectorOf(options);
-  const trust = parseTrust(await readText(options.trust));
+  const trust = await readTrust(options.trust);
   const selector = toQuery(selectorFields(options));
   const verified = await verifyImageData((await readText(file, limits.replyBytes)).trim(), {
     trust,

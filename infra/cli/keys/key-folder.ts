@@ -4,7 +4,6 @@ import * as z from "zod/mini";
 import { hideFromGit } from "../../../functions/hosts/node/hide-from-git.ts";
 import { createApiToken, SCOPES } from "../../../shared/access/api-tokens.ts";
 import { failed } from "../../../shared/errors.ts";
-import { parseJson } from "../../../shared/parse.ts";
 import { generateKey, publicHalf, signKeyset } from "../../../shared/signing/issue.ts";
 import {
   epochSeconds,
@@ -15,7 +14,7 @@ import {
   type Trust,
 } from "../../../shared/signing/keyset.ts";
 import { decodeBrokerKeys, encodeBrokerKeys } from "../../../shared/signing/signer.ts";
-import { readText, toJsonFile, writeAtomically } from "../../files.ts";
+import { readJsonFile, readText, toJsonFile, writeAtomically } from "../../files.ts";
 import { hideSecretFile, writeSecretFile } from "../output-file.ts";
 import { lockFolder } from "./lock.ts";
 
@@ -119,8 +118,8 @@ export async function issueKeys(
   return encodeBrokerKeys({ key, keyset: await signKeyset(root, { ...keyset, exp }), days });
 }
 
-export async function readSecrets(paths: KeyFolder): Promise<BrokerSecrets> {
-  return parseJson(secretsSchema, await readText(paths.secrets), "invalid-file", paths.secrets);
+export function readSecrets(paths: KeyFolder): Promise<BrokerSecrets> {
+  return readJsonFile(secretsSchema, paths.secrets);
 }
 
 export async function writeSecrets(paths: KeyFolder, secrets: BrokerSecrets): Promise<void> {
@@ -152,12 +151,8 @@ export async function requireUnrevoked(paths: KeyFolder, secrets: BrokerSecrets)
   );
 }
 
-export async function readPrivateKey(path: string): Promise<PrivateKey> {
-  return parseJson(privateKeySchema, await readText(path), "invalid-file", path);
-}
-
 export async function readRoot(path: string, trust: Trust): Promise<PrivateKey> {
-  const root = await readPrivateKey(path);
+  const root = await readJsonFile(privateKeySchema, path);
   if (trust.keys.some(({ x, y }) => x === root.x && y === root.y)) return root;
   throw failed(`${path} is not a root in trust.json, so no image would accept its keyset`);
 }

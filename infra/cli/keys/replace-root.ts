@@ -3,18 +3,11 @@ import { dirname, join } from "node:path";
 import { decodeProtectedHeader } from "jose";
 import { failed } from "../../../shared/errors.ts";
 import { generateKey, publicHalf } from "../../../shared/signing/issue.ts";
-import type { Keyset, PrivateKey } from "../../../shared/signing/keyset.ts";
+import { type Keyset, type PrivateKey, privateKeySchema } from "../../../shared/signing/keyset.ts";
 import { decodeBrokerKeys } from "../../../shared/signing/signer.ts";
-import { toJsonFile } from "../../files.ts";
+import { readJsonFile, toJsonFile } from "../../files.ts";
 import { hideSecretFile, writeSecretFile } from "../output-file.ts";
-import {
-  type KeyFolder,
-  readPrivateKey,
-  readRoot,
-  readSecrets,
-  readTrust,
-  writeTrust,
-} from "./key-folder.ts";
+import { type KeyFolder, readRoot, readSecrets, readTrust, writeTrust } from "./key-folder.ts";
 import { reissue, replaceKeys } from "./reissue.ts";
 
 /**
@@ -51,7 +44,7 @@ export async function replaceRoot(
  * copied aside, unless it is the one that has been `saved` elsewhere.
  */
 async function saveRoot(path: string, key: PrivateKey, saved: PrivateKey = key): Promise<void> {
-  const earlier = existsSync(path) ? await readPrivateKey(path) : saved;
+  const earlier = existsSync(path) ? await readJsonFile(privateKeySchema, path) : saved;
   if (earlier.d !== saved.d)
     await writeSecretFile(
       join(dirname(path), `retired-${encodeURIComponent(earlier.kid)}.json`),

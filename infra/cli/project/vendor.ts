@@ -14,8 +14,7 @@ import { dirname, join, relative, sep } from "node:path";
 import * as z from "zod/mini";
 import { bin, license, name, type, version } from "../../../package.json";
 import { failed } from "../../../shared/errors.ts";
-import { parseJson } from "../../../shared/parse.ts";
-import { readText, toJsonFile } from "../../files.ts";
+import { readJsonFile, toJsonFile } from "../../files.ts";
 import { packageFile } from "../../package-files.ts";
 
 /**
@@ -73,9 +72,7 @@ async function copyPackage(draft: string): Promise<Digests> {
 /** The manifest moves last, so that running an interrupted upgrade again finishes it. */
 async function replaceFiles(target: string, draft: string, digests: Digests): Promise<string[]> {
   const manifest = join(target, MANIFEST);
-  const earlier = existsSync(manifest)
-    ? parseJson(manifestSchema, await readText(manifest), "invalid-file", manifest)
-    : undefined;
+  const earlier = existsSync(manifest) ? await readJsonFile(manifestSchema, manifest) : undefined;
   const kept: string[] = [];
   for (const path of await filesIn(target)) {
     if (path === MANIFEST) continue;
