@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { BootsealError, quoted } from "../errors.ts";
+import { quoted } from "../errors.ts";
 
 /**
  * Tells whether an address is in any of a list of networks. Text that is not an address is in none.
@@ -29,10 +29,7 @@ function parseNetwork(entry: string): Network {
   const bits = address?.kind() === "ipv4" ? 32 : 128;
   const prefix = length === undefined ? bits : Number(length);
   if (address && prefix <= bits) return [address, prefix];
-  throw new BootsealError(
-    "misconfigured",
-    `${quoted(entry)} is not a network such as 10.0.0.0/8 or fd00::/8`,
-  );
+  throw new Error(`${quoted(entry)} is not a network such as 10.0.0.0/8 or fd00::/8`);
 }
 
 function parseAddress(text: string): Network[0] | undefined {

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { BootsealError, messageOf, quoted } from "../errors.ts";
+import { type BootsealError, messageOf, quoted } from "../errors.ts";
 import { isLoopback } from "../loopback.ts";
 import { parseJson } from "../parse.ts";
 import { fieldsSchema, type IssuerFields, text } from "./fields.ts";
@@ -126,5 +126,5 @@ function checkTerms(issuer: Issuer, { guestWritten }: Preset): void {
 }
 
 function fail(message: string): never {
-  throw new BootsealError("misconfigured", message);
+  throw new Error(message);
 }

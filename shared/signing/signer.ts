@@ -49,7 +49,7 @@ export function decodeBrokerKeys(setting: string): BrokerKeys & { claims: Keyset
 export async function createSigner(setting: string): Promise<Signer> {
   const { key, keyset, claims } = decodeBrokerKeys(setting);
   const listed = claims.keys.find(({ kid }) => kid === key.kid);
-  if (!listed) throw new BootsealError("misconfigured", "its signing key is not in its keyset");
+  if (!listed) throw new Error("its signing key is not in its keyset");
   try {
     const privateKey = (await importJWK(key, ALGORITHM)) as CryptoKey;
     const sign: Signer["sign"] = (typ, ...payload) =>
@@ -58,9 +58,6 @@ export async function createSigner(setting: string): Promise<Signer> {
     await compactVerify(await sign("test", new Uint8Array(1)), pointOf(listed));
     return { keyset: claims, sign };
   } catch {
-    throw new BootsealError(
-      "misconfigured",
-      "its signing key does not match the public key in its keyset",
-    );
+    throw new Error("its signing key does not match the public key in its keyset");
   }
 }
