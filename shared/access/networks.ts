@@ -35,11 +35,6 @@ function parseNetwork(entry: string): Network {
 function parseAddress(text: string): Network[0] | undefined {
   // ipaddr.js also accepts 10.1 as 10.0.0.1, and reads 010.0.0.1 as octal. Nobody means those, so
   // only four plain decimal numbers pass.
-  if (!text.includes(":") && !/^(?:(?:0|[1-9]\d{0,2})(?:\.(?!$)|$)){4}$/.test(text))
-    return undefined;
-  try {
-    return text.includes(":") ? ipaddr.process(text) : ipaddr.IPv4.parse(text);
-  } catch {
-    return undefined;
-  }
+  const isPlain = ipaddr.IPv6.isValid(text) || ipaddr.IPv4.isValidFourPartDecimal(text);
+  return isPlain ? ipaddr.process(text) : undefined;
 }
