@@ -1,11 +1,4 @@
-import {
-  type CryptoKey,
-  importJWK,
-  importX509,
-  type JWK,
-  type JWSHeaderParameters,
-  type JWTPayload,
-} from "jose";
+import { type CryptoKey, importJWK, importX509, type JWK, type JWTPayload } from "jose";
 import * as z from "zod/mini";
 import { withinOrFail } from "../deadline.ts";
 import { BootsealError, messageOf } from "../errors.ts";
@@ -46,17 +39,15 @@ type Jwks = z.infer<typeof jwksSchema>;
 export type Download = (url: string, signal: AbortSignal) => Promise<string>;
 
 /**
- * Calls `tryKeys` with the issuer's keys that fit a token's header, and returns the claims that it
- * verified. It returns nothing only when it is certain that the issuer lists no key that signed the
- * token. The header only chooses among the issuer's keys: its jwk, jku, x5c and x5u are never read.
+ * Calls `tryKeys` with the issuer's keys, and returns the claims that it verified. It returns
+ * nothing only when it is certain that the issuer lists no key that signed the token.
  */
 export type IssuerKeys = (
-  header: JWSHeaderParameters,
   now: number,
-  tryKeys: (keys: CryptoKey[]) => Promise<JWTPayload | undefined>,
+  tryKeys: (keys: Key[]) => Promise<JWTPayload | undefined>,
 ) => Promise<JWTPayload | undefined>;
 
-interface Key {
+export interface Key {
   kid: string | undefined;
   alg: string;
   key: CryptoKey;
@@ -64,7 +55,7 @@ interface Key {
 
 export async function inlineKeys(jwks: Jwks, algorithms: string[]): Promise<IssuerKeys> {
   const keys = await importKeys(jwks, algorithms);
-  return (header, _now, tryKeys) => tryKeys(choose(keys, header));
+  return (_now, tryKeys) => tryKeys(keys);
 }
 
 /**
@@ -85,9 +76,9 @@ export function remoteKeys(url: string, algorithms: string[], download: Download
     return keys;
   }
 
-  return async (header, now, tryKeys) => {
+  return async (now, tryKeys) => {
     const fresh = now - held.at < KEEP_MS ? held.keys : [];
-    const claims = await tryKeys(choose(fresh, header));
+    const claims = await tryKeys(fresh);
     if (claims) return claims;
 
     // The issuer may have rotated its key. Only a failed signature shows that, since a new key may
@@ -103,7 +94,7 @@ export function remoteKeys(url: string, algorithms: string[], download: Download
         { cause },
       );
     });
-    const retried = latest === fresh ? undefined : await tryKeys(choose(latest, header));
+    const retried = latest === fresh ? undefined : await tryKeys(latest);
     if (retried || isDue) return retried;
     // A download that began before this request may lack a new key. The guest is told to retry,
     // because a refusal would end an honest boot.
@@ -112,13 +103,6 @@ export function remoteKeys(url: string, algorithms: string[], download: Download
       "the attestation's key is not known yet; try again",
     );
   };
-}
-
-// Trustee gives neither its key nor its tokens a kid.
-function choose(keys: Key[], { alg, kid }: JWSHeaderParameters): CryptoKey[] {
-  return keys
-    .filter((it) => it.alg === alg && (!it.kid || !kid || it.kid === kid))
-    .map(({ key }) => key);
 }
 
 /**

@@ -1,15 +1,9 @@
-import {
-  type CryptoKey,
-  decodeJwt,
-  decodeProtectedHeader,
-  errors,
-  type JWTPayload,
-  jwtVerify,
-} from "jose";
+import { decodeJwt, decodeProtectedHeader, errors, type JWTPayload, jwtVerify } from "jose";
 import { toBase64 } from "../base64.ts";
 import { BootsealError, quoted } from "../errors.ts";
 import { INSTANCE_ID } from "../instance-id.ts";
 import type { Issuer } from "./issuer.ts";
+import type { Key } from "./keys.ts";
 import { measurementFault } from "./measurement.ts";
 import { claimAt, ruleFault } from "./rules.ts";
 
@@ -33,12 +27,16 @@ export async function verifyAttestation(
   now: number,
 ): Promise<Attestation> {
   // Nothing read here is trusted until the signature over it has been checked.
-  const { header, iss } = peek(jwt);
+  const { alg, kid, iss } = peek(jwt);
   const issuer = issuers.find((it) => it.iss === iss);
   if (!issuer) refuseAttestation(`its issuer ${quoted(iss)} is not configured`);
-  if (!issuer.algorithms.some((alg) => alg === header.alg))
+  if (!issuer.algorithms.includes(alg))
     refuseAttestation(`its algorithm is not ${issuer.algorithms.join(" or ")}`);
-  const claims = await issuer.keys(header, now, (keys) => signedClaims(issuer, jwt, keys, now));
+  // Trustee gives neither its key nor its tokens a kid.
+  const fits = (key: Key): boolean => key.alg === alg && (!key.kid || !kid || key.kid === kid);
+  const claims = await issuer.keys(now, (keys) =>
+    signedClaims(issuer, jwt, keys.filter(fits), now),
+  );
   if (!claims) refuseAttestation("it is not signed by a key of its issuer");
 
   // This stops a replay: a token that the host overheard has the nonce of another request and
@@ -58,10 +56,12 @@ export function refuseAttestation(reason: string): never {
   throw new BootsealError("attestation-refused", `the attestation is refused: ${reason}`);
 }
 
-function peek(jwt: string): { header: ReturnType<typeof decodeProtectedHeader>; iss: string } {
+/** The header only chooses among the issuer's keys: its jwk, jku, x5c and x5u are never read. */
+function peek(jwt: string): { alg: string; kid: string; iss: string } {
   try {
     const { iss } = decodeJwt(jwt);
-    return { header: decodeProtectedHeader(jwt), iss: typeof iss === "string" ? iss : "" };
+    const { alg = "", kid = "" } = decodeProtectedHeader(jwt);
+    return { alg, kid, iss: typeof iss === "string" ? iss : "" };
   } catch {
     return refuseAttestation("it is not a signed JWT");
   }
@@ -70,7 +70,7 @@ function peek(jwt: string): { header: ReturnType<typeof decodeProtectedHeader>; 
 async function signedClaims(
   { audience, maxAgeSeconds }: Issuer,
   jwt: string,
-  keys: CryptoKey[],
+  keys: Key[],
   now: number,
 ): Promise<JWTPayload | undefined> {
   const terms = {
@@ -80,7 +80,7 @@ async function signedClaims(
     clockTolerance: CLOCK_SKEW_SECONDS,
     currentDate: new Date(now),
   };
-  for (const key of keys) {
+  for (const { key } of keys) {
     try {
       return (await jwtVerify(jwt, key, terms)).payload;
     } catch (error) {
