@@ -1,7 +1,6 @@
 import { base64url, type CryptoKey } from "jose";
 import type { Bytes } from "../bytes.ts";
 
-const DOT = 0x2e;
 const SIGNATURE_BYTES = 64;
 // This is a multiple of three, so that the base64 of one block can follow that of another.
 const BLOCK_BYTES = 48 * 1024;
@@ -32,8 +31,7 @@ export async function signCompact(
   for (const bytes of blocksOf(payload)) write(base64url.encode(bytes));
   const algorithm = { name: "ECDSA", hash: "SHA-256" };
   const signature = await crypto.subtle.sign(algorithm, key, jws.subarray(0, signedBytes));
-  jws[written++] = DOT;
-  write(base64url.encode(new Uint8Array(signature)));
+  write(`.${base64url.encode(new Uint8Array(signature))}`);
   return jws;
 }
 

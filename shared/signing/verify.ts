@@ -243,8 +243,8 @@ function checkNonce(claims: ImageClaims, nonce: string): void {
 }
 
 function describe(selector: Query): string {
-  const present = Object.entries(selector).filter(([, value]) => value !== "");
-  return JSON.stringify(Object.fromEntries(present.sort(([a], [b]) => (a < b ? -1 : 1))));
+  const present = Object.keys(selector).filter((name) => selector[name] !== "");
+  return JSON.stringify(selector, present.sort());
 }
 
 function refuse(code: RefusalCode, message: string): never {
