@@ -1,9 +1,41 @@
 import * as z from "zod/mini";
 import { ALGORITHMS, jwksSchema } from "./keys.ts";
-import { oneOrMore, pointerSchema, pointersSchema, ruleSchema } from "./rules.ts";
 
 const notEmpty = z.minLength(1, "must not be empty");
 export const text = z.string("must be text").check(notEmpty);
+
+const pointerSchema = z
+  .string("must be a JSON Pointer")
+  .check(z.regex(/^(?:\/(?:[^~/]|~[01])*)+$/, "must be a JSON Pointer, such as /submods/gce/zone"));
+
+const scalar = z.union(
+  [z.string(), z.number(), z.boolean()],
+  "must be text, a number or a boolean",
+);
+
+function oneOrMore<T extends z.ZodMiniType>(item: T, message: string) {
+  return z.union([item, z.array(item).check(z.minLength(1, message))], message);
+}
+
+const pointersSchema = oneOrMore(pointerSchema, "must be a JSON Pointer, or a list of them");
+
+const ruleSchema = z
+  .strictObject({
+    /** A rule lists several claims where each kind of hardware has its own name for one fact. */
+    claim: pointersSchema,
+    equals: z.optional(scalar),
+    oneOf: z.optional(z.array(scalar).check(z.minLength(1, "must list a value"))),
+    contains: z.optional(scalar),
+    empty: z.optional(z.literal(true, "must be true")),
+  })
+  .check(
+    z.refine(
+      (rule) => Object.keys(rule).length === 2,
+      "needs one of equals, oneOf, contains and empty",
+    ),
+  );
+
+export type Rule = z.infer<typeof ruleSchema>;
 
 /** The fields that describe an issuer. Each may come from the operator's entry or from a preset. */
 export const fieldsSchema = z.partial(

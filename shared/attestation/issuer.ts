@@ -2,12 +2,11 @@ import * as z from "zod/mini";
 import { type BootsealError, messageOf, quoted } from "../errors.ts";
 import { isLoopback } from "../loopback.ts";
 import { parseJson } from "../parse.ts";
-import { fieldsSchema, type IssuerFields, text } from "./fields.ts";
+import { fieldsSchema, type IssuerFields, type Rule, text } from "./fields.ts";
 import { guestWrittenFault } from "./guest-written.ts";
 import { type Download, type IssuerKeys, inlineKeys, remoteKeys } from "./keys.ts";
 import { hopelessPinFault, type PinningTerms, unknownPinFault } from "./measurement.ts";
 import { PRESETS, type Preset } from "./presets.ts";
-import type { Rule } from "./rules.ts";
 
 const DEFAULT_MAX_AGE_SECONDS = 300;
 const SET_BY_PRESET = ["id", "nonce", "mustPin"] as const;

@@ -1,37 +1,4 @@
-import * as z from "zod/mini";
-
-export const pointerSchema = z
-  .string("must be a JSON Pointer")
-  .check(z.regex(/^(?:\/(?:[^~/]|~[01])*)+$/, "must be a JSON Pointer, such as /submods/gce/zone"));
-
-const scalar = z.union(
-  [z.string(), z.number(), z.boolean()],
-  "must be text, a number or a boolean",
-);
-
-export function oneOrMore<T extends z.ZodMiniType>(item: T, message: string) {
-  return z.union([item, z.array(item).check(z.minLength(1, message))], message);
-}
-
-export const pointersSchema = oneOrMore(pointerSchema, "must be a JSON Pointer, or a list of them");
-
-export const ruleSchema = z
-  .strictObject({
-    /** A rule lists several claims where each kind of hardware has its own name for one fact. */
-    claim: pointersSchema,
-    equals: z.optional(scalar),
-    oneOf: z.optional(z.array(scalar).check(z.minLength(1, "must list a value"))),
-    contains: z.optional(scalar),
-    empty: z.optional(z.literal(true, "must be true")),
-  })
-  .check(
-    z.refine(
-      (rule) => Object.keys(rule).length === 2,
-      "needs one of equals, oneOf, contains and empty",
-    ),
-  );
-
-export type Rule = z.infer<typeof ruleSchema>;
+import type { Rule } from "./fields.ts";
 
 /**
  * Follows a JSON Pointer (RFC 6901). It finds only what the JSON holds, and not an array's length
