@@ -1,5 +1,6 @@
 import { messageOf } from "../shared/errors.ts";
 import { type ObjectStore, withDeadlines } from "../shared/store/object-store.ts";
+import { cacheBases } from "./broker/bases.ts";
 import type { AnswerApi, LogLine, RequestFacts, Services } from "./broker/context.ts";
 import { cacheDocuments } from "./broker/documents.ts";
 import { LiveChannels } from "./broker/live-channels.ts";
@@ -103,7 +104,15 @@ async function start(options: BrokerOptions, now: () => number): Promise<Service
         cause: messageOf((error as Error).cause ?? error),
       }),
   });
-  return { settings, store, channels, openRevision, renderDocument: cacheDocuments(), now };
+  return {
+    settings,
+    store,
+    channels,
+    openRevision,
+    openBase: cacheBases(store),
+    renderDocument: cacheDocuments(),
+    now,
+  };
 }
 
 function createHandler(services: Services, answerApi: AnswerApi | undefined): Handler {
@@ -124,6 +133,7 @@ function startLogLine({ method }: Request, time: number): LogLine {
     selector: undefined,
     instance: undefined,
     revision: undefined,
+    report: undefined,
     caller: undefined,
     status: 0,
     outcome: "ok",

@@ -22,6 +22,11 @@ export const limits = {
   metaDataBytes: 64 * KiB,
   sshKeys: 256,
   sshKeyBytes: 16 * KiB,
+  /** A guest's report, and what it may hold. */
+  reportBytes: 64 * KiB,
+  failures: 100,
+  stepName: 512,
+  hostKeys: 16,
   /** Request bodies leave room for JSON's escapes around the limits above. */
   catalogBodyBytes: 40 * MiB,
   instanceBodyBytes: 12 * MiB,

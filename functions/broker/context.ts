@@ -12,6 +12,8 @@ export interface Services {
   store: ObjectStore;
   channels: LiveChannels;
   openRevision: OpenRevision;
+  /** Returns the JSON of a rendering that instances share. */
+  openBase: (name: string) => Promise<string>;
   renderDocument: RenderDocument;
   /** Milliseconds since 1970. */
   now: () => number;
@@ -33,6 +35,8 @@ export interface LogLine {
   instance: string | undefined;
   /** The revision that was served or changed. */
   revision: string | undefined;
+  /** The state in a guest's report, unless that was a repeat. */
+  report: "ready" | "failed" | undefined;
   /** The name of the API token. */
   caller: string | undefined;
   /** The HTTP status of the reply. */

@@ -5,6 +5,7 @@ import { addImageRoutes } from "./images.ts";
 import { addInstanceDataRoute } from "./instance-data.ts";
 import { addNovaRoute } from "./nova.ts";
 import { problemReply } from "./reply.ts";
+import { addReportRoutes } from "./reports.ts";
 import { addSeedRoutes } from "./seed.ts";
 import { addStatusRoutes } from "./status.ts";
 
@@ -14,6 +15,7 @@ export function createApp(services: Services): Hono<RouteEnv> {
   addNovaRoute(app, services);
   addSeedRoutes(app, services);
   addInstanceDataRoute(app, services);
+  addReportRoutes(app, services);
   addStatusRoutes(app, services);
 
   // The management API is loaded on first use, so that a guest's cold start does not pay for the

@@ -2,10 +2,11 @@ import type { Hono } from "hono";
 import { calculateJwkThumbprint } from "jose";
 import * as z from "zod/mini";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
-import { toBytes } from "../../shared/bytes.ts";
+import { type Bytes, toBytes } from "../../shared/bytes.ts";
 import { BootsealError, hasCode } from "../../shared/errors.ts";
 import { openAttestedInstance } from "../../shared/instances/attested.ts";
 import type { Instance } from "../../shared/instances/instance.ts";
+import { readPart, readSeed } from "../../shared/instances/storage/read.ts";
 import { openInstance } from "../../shared/instances/token.ts";
 import { limits } from "../../shared/limits.ts";
 import {
@@ -16,6 +17,7 @@ import {
 } from "../../shared/signing/claims.ts";
 import { encryptTo } from "../../shared/signing/encrypt.ts";
 import { pointOf, publicKeySchema } from "../../shared/signing/keyset.ts";
+import { outlastingRaces } from "../../shared/store/races.ts";
 import type { LogLine, RouteEnv, Services } from "../broker/context.ts";
 import { readJson } from "./body.ts";
 import { BodyBudget } from "./body-budget.ts";
@@ -55,18 +57,30 @@ async function answer(
   log: LogLine,
 ): Promise<Response> {
   const recipient = await calculateJwkThumbprint(pointOf(key)).catch(() => "");
-  const { id, record, seed } =
-    delivery === "token"
-      ? await openInstance(services.store, credential, "token")
-      : await openAttested(services, credential, nonce, recipient, log);
-  log.instance = id;
-  log.revision = seed.revision;
+  const { id, data } = await outlastingRaces(async () => {
+    const instance =
+      delivery === "token"
+        ? (await openInstance(services.store, credential, "token")).value
+        : await openAttested(services, credential, nonce, recipient, log);
+    log.instance = instance.id;
+    log.revision = instance.seed.revision;
+    return { id: instance.id, data: await claimsOf(services, instance) };
+  });
 
   const binding = { nonce, sub: id, credential: await credentialHash(credential), recipient };
-  const data = toBytes(JSON.stringify({ ...seed, "user-data": record.userData ?? null }));
   return reply(
     await encryptTo(key, await signClaims(services, INSTANCE_TYPE, binding, data)),
     JOSE,
+  );
+}
+
+async function claimsOf(services: Services, instance: Instance): Promise<Bytes> {
+  const [seed, userData = null] = await Promise.all([
+    readSeed(services, instance),
+    readPart(services.store, instance, "userData"),
+  ]);
+  return toBytes(
+    JSON.stringify({ ...seed, "user-data": userData, "report-token": instance.reportToken }),
   );
 }
 

@@ -5,7 +5,7 @@ import { BootsealError, type Fault, quoted } from "../errors.ts";
 import type { ObjectStore } from "../store/object-store.ts";
 import type { Instance } from "./instance.ts";
 import type { InstanceRecord } from "./record.ts";
-import { findInstance } from "./stored.ts";
+import { findInstance } from "./storage/read.ts";
 
 /**
  * Finds the instance that an attestation names. The error is the same for an unknown id, another

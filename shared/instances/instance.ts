@@ -1,18 +1,45 @@
 import type { PlatformData } from "../provisioners/provisioner.ts";
 import type { Query } from "../selector/selector.ts";
 import type { InstanceRecord } from "./record.ts";
+import type { Report } from "./report.ts";
+import type { Parts } from "./storage/parts.ts";
 
 /** What the store keeps. Its seed is rendered when it is written, so a boot needs no catalog. */
 export interface Instance {
   id: string;
-  record: InstanceRecord;
+  /** The ETag. Every change by the management API makes a new one, and a report does not. */
+  version: string;
+  /** The record, without the fields that can be large. Those are in `parts`. */
+  record: Omit<InstanceRecord, keyof Parts>;
+  parts: Parts;
+  seed: Pick<Seed, "selector" | "revision" | "layers" | "meta-data">;
+  /** The digest of the shared rendering that `parts.rendered` refers to. */
+  base?: string | undefined;
+  /** The revision lists images, and none of them has this instance's OS. */
+  hasUnlistedOs?: true | undefined;
   tokenHash?: string | undefined;
+  /** What a verifying guest shows with its report. */
+  reportToken?: string | undefined;
+  report?: AcceptedReport | undefined;
+  /** Once set, only a new token clears this. */
+  isSeedClosed?: boolean | undefined;
   createdAt: string;
   updatedAt: string;
-  seed: Seed;
+  /** The names of API tokens. Format 1 did not keep them. */
+  createdBy?: string | undefined;
+  updatedBy?: string | undefined;
 }
 
-/** The platform's data for one instance. The tenant's stays in the record. */
+export interface AcceptedReport {
+  content: Report;
+  at: string;
+  /** The revision that the instance had then. An update may since have moved it. */
+  revision: string;
+  /** The token has been replaced since, so the next report takes this one's place. */
+  isOutdated?: true;
+}
+
+/** The platform's data for one instance. */
 export interface Seed extends PlatformData {
   selector: Query;
   revision: string;

@@ -141,6 +141,10 @@ export const instanceRecordSchema = z.strictObject({
   platform: dictionary(z.string())
     .optional()
     .describe("This instance's own last layer, by file name."),
+  reusableSeed: z
+    .boolean()
+    .optional()
+    .describe("The seed URL stays open after a report, for a machine whose every boot is a first."),
   userData: userData.nullish().describe("The tenant's bytes, in base64. Never parsed."),
 });
 

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { fromBase64 } from "../base64.ts";
+import { quoted } from "../errors.ts";
 import { IGNITION, provisionerOf } from "../provisioners/by-os.ts";
 import { canonical } from "../selector/aliases.ts";
 import type { Instance } from "./instance.ts";
@@ -7,6 +8,7 @@ import type { Instance } from "./instance.ts";
 export const warningSchema = z.object({
   code: z
     .enum([
+      "unlisted-os",
       "vendor-data-unread",
       "seed-url-unread",
       "agent-unsupported",
@@ -20,22 +22,25 @@ export const warningSchema = z.object({
 
 export type Warning = z.output<typeof warningSchema>;
 
-// Only this many base64 digits of the user-data are ever looked at.
-const USER_DATA_START = 20;
-
 /**
  * Names what a guest will not be able to use of its record. These are only warnings, since an image
- * may have another provisioner than its OS comes with.
+ * may have another provisioner than its OS comes with. `userDataStart` is its first digits of base64.
  */
-export function warningsOf({ record, seed }: Instance): Warning[] {
+export function warningsOf(instance: Instance, userDataStart: string): Warning[] {
+  const { record, parts, seed } = instance;
   const warnings: Warning[] = [];
   const warn = (code: Warning["code"], message: string): void =>
     void warnings.push({ code, message });
   const provisioner = provisionerOf(record.selector);
   const guest = `${record.selector.os.trim()} comes with ${provisioner?.name}`;
 
+  if (instance.hasUnlistedOs)
+    warn(
+      "unlisted-os",
+      `no image in the revision's images.yaml has the os ${quoted(record.selector.os)}; if that is a typo, the guest misses its OS's layers`,
+    );
   const hasPlatformData =
-    seed.layers.length > 0 || record.admin || record.platform || record.resourceDisk;
+    seed.layers.length > 0 || record.admin || parts.platform || record.resourceDisk;
   if (provisioner?.appliesPlatformData === false && hasPlatformData) {
     warn(
       "vendor-data-unread",
@@ -52,16 +57,14 @@ export function warningsOf({ record, seed }: Instance): Warning[] {
       "agent-unsupported",
       `${record.delivery} delivery needs bootseal-guest, which install-guest cannot put into Flatcar; use seed-url`,
     );
-  if (provisioner === IGNITION && seed["network-config"])
+  if (provisioner === IGNITION && hasNetworkConfig(parts))
     warn(
       "network-config-unread",
       "Ignition reads no network-config; set up the network in an Ignition config",
     );
 
   // Each character of this is one byte.
-  const start = String.fromCharCode(
-    ...fromBase64(record.userData?.slice(0, USER_DATA_START) ?? ""),
-  );
+  const start = String.fromCharCode(...fromBase64(userDataStart));
   const encoding = unreadableEncoding(start);
   if (encoding) {
     warn(
@@ -74,6 +77,12 @@ export function warningsOf({ record, seed }: Instance): Warning[] {
       "the user-data is not JSON, so Ignition would stop the boot; give an Ignition config, uncompressed",
     );
   return warnings;
+}
+
+function hasNetworkConfig({ networkConfig }: Instance["parts"]): boolean {
+  return (
+    networkConfig !== undefined && ("key" in networkConfig || networkConfig.value.trim() !== "")
+  );
 }
 
 function unreadableEncoding(start: string): string | undefined {

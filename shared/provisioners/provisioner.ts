@@ -25,6 +25,8 @@ export interface Renderer {
   owns(file: LayerFile): boolean;
   /** `identity` is given when the layers are an instance's. */
   renderLayers(layers: Layer[], identity?: Identity): Partial<PlatformData>;
+  /** Whether the stock program gets the tenant's user-data inside this document. */
+  holdsUserData: boolean;
   /** What the stock program fetches. `userData` is the tenant's, in base64. */
   toDocument(data: PlatformData, userData?: string | null): string | Promise<string>;
 }

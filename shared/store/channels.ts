@@ -1,7 +1,9 @@
 import { BootsealError } from "../errors.ts";
 import { DEFAULT_CHANNEL, unknownChannel } from "../selector/selector.ts";
 import { readReplaceable, readStored, writeStored } from "./checksummed.ts";
+import { whileHolding } from "./holds.ts";
 import type { ObjectStore } from "./object-store.ts";
+import { loadRevision } from "./revisions.ts";
 
 export const CHANNELS = "channels/";
 // Every broker reads a channel every few seconds, so it has to stay small.
@@ -57,10 +59,15 @@ export async function moveChannel(
     throw stored && !current ? damagedChannel(name) : lost;
   }
   const move = await decide(current);
-  if (move.revision === current?.revision) return current;
   const history = [move, ...(current?.history ?? [])].slice(0, HISTORY_KEPT);
-  const moved = { revision: move.revision, history };
-  if (!(await writeStored(store, CHANNELS + name, moved, stored))) throw lost;
+  const moved =
+    current?.revision === move.revision ? current : { revision: move.revision, history };
+  await whileHolding(store, move.revision, Date.parse(move.at), async () => {
+    // A channel may move only to what every broker can load, so this reads the store and no cache.
+    await loadRevision(store, move.revision);
+    if (moved !== current && !(await writeStored(store, CHANNELS + name, moved, stored)))
+      throw lost;
+  });
   return moved;
 }
 
@@ -71,6 +78,13 @@ function damagedChannel(name: string): BootsealError {
 /** Where a rollback goes: one step further back each time, past whatever was rolled back. */
 export function previousRevision(channel: Channel): string | undefined {
   return replay(channel).standing.at(-2);
+}
+
+/** The last `count` revisions before the one that a channel serves, and where a rollback goes. */
+export function recentRevisions(channel: Channel, count: number): string[] {
+  const earlier = [...new Set(channel.history.map(({ revision }) => revision))].slice(1, count + 1);
+  const previous = count > 0 && previousRevision(channel);
+  return previous ? [previous, ...earlier] : earlier;
 }
 
 /** Whether a rollback undid this revision, and nobody has pointed the channel at it since. */

@@ -6,14 +6,19 @@ import type { ObjectStore } from "./object-store.ts";
  * A stored object is one line, `bootseal FORMAT KEY SHA256`, and then JSON. The line shows damage,
  * a misplaced object or a newer format before any of it can reach a guest.
  */
-const FORMAT = 1;
+const FORMAT = 2;
 
-export interface Stored<T> {
+// Unlike toText, this does not throw on a damaged line.
+const headerDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+export interface Verified<T> {
   value: T;
   /** The SHA-256 of the JSON. Unlike the etag, it is the same in every store. */
   digest: string;
-  etag: string;
+  format: number;
 }
+
+export type Stored<T> = Verified<T> & { etag: string };
 
 /** A damaged object has only its etag. */
 export type Replaceable<T> = Partial<Stored<T>> & { etag: string };
@@ -35,22 +40,21 @@ export async function withChecksum(
   return { key, digest, body: concat([header, json]) };
 }
 
-export async function verifyChecksum<T>(
-  key: string,
-  body: Bytes,
-): Promise<{ value: T; digest: string }> {
-  const { json, digest } = await verifiedJson(key, body);
-  return { value: JSON.parse(toText(json)), digest };
+export async function verifyChecksum<T>(key: string, body: Bytes): Promise<Verified<T>> {
+  const { json, digest, format } = await verifiedJson(key, body);
+  return { value: JSON.parse(toText(json)), digest, format };
 }
 
 /** Returns an object's JSON unparsed, or throws if the object is damaged. */
 export async function verifiedJson(
   key: string,
   body: Bytes,
-): Promise<{ json: Bytes; digest: string }> {
+): Promise<{ json: Bytes; digest: string; format: number }> {
   const json = body.subarray(body.indexOf(0x0a) + 1);
   const digest = await sha256Hex(json);
-  if (headerOf(body) === `bootseal ${FORMAT} ${key} ${digest}`) return { json, digest };
+  const header = headerOf(body);
+  for (let format = FORMAT; format > 0; format--)
+    if (header === `bootseal ${format} ${key} ${digest}`) return { json, digest, format };
   const cause = `${key} ${isNewer(body) ? "was written by a newer Bootseal" : "does not match its digest"}`;
   throw new BootsealError("store-damaged", "the store returned a record that cannot be read", {
     cause,
@@ -58,7 +62,7 @@ export async function verifiedJson(
 }
 
 function headerOf(body: Bytes): string {
-  return String.fromCharCode(...body.subarray(0, Math.max(0, Math.min(body.indexOf(0x0a), 512))));
+  return headerDecoder.decode(body.subarray(0, Math.max(0, Math.min(body.indexOf(0x0a), 512))));
 }
 
 function isNewer(body: Bytes): boolean {
@@ -92,15 +96,25 @@ export async function readReplaceable<T>(
   return { ...whole, etag: object.etag };
 }
 
-/**
- * Replaces `previous`, or creates. Returns the new digest, or nothing if another writer came first.
- */
+/** Replaces `previous`, or creates. Says whether it did, which it has not if another writer came first. */
 export async function writeStored<T>(
   store: ObjectStore,
   key: string,
   value: T,
   previous: { etag: string } | undefined,
-): Promise<string | undefined> {
-  const { body, digest } = await withChecksum(value, () => key);
-  return (await store.put(key, body, previous?.etag)) ? digest : undefined;
+): Promise<boolean> {
+  return store.put(key, (await withChecksum(value, () => key)).body, previous?.etag);
+}
+
+/**
+ * Stores an object that is named by its digest, unless it is there and whole. So writing it again is
+ * how an operator mends a damaged one. Says whether it wrote.
+ */
+export async function writeUnchanging(
+  store: ObjectStore,
+  { key, body }: Checksummed,
+): Promise<boolean> {
+  const existing = await store.get(key);
+  const isWhole = existing && (await verifiedJson(key, existing.body).then(Boolean, () => false));
+  return !isWhole && store.put(key, body, existing?.etag);
 }

@@ -1,3 +1,4 @@
+import { forEachAtOnce } from "../at-once.ts";
 import type { Bytes } from "../bytes.ts";
 import { withinOrFail } from "../deadline.ts";
 import { BootsealError, messageOf } from "../errors.ts";
@@ -27,6 +28,33 @@ export interface ObjectStore {
   delete(key: string, etag?: string): Promise<boolean>;
   /** Lists up to `limit` keys in order. `cursor` is from the previous page. */
   list(prefix: string, limit: number, cursor?: string): Promise<KeyPage>;
+}
+
+/** The most keys that R2 lists at once. */
+export const LONGEST_PAGE = 1000;
+const DELETES_AT_ONCE = 16;
+
+export async function listAll(store: ObjectStore, prefix: string): Promise<string[]> {
+  const all: string[] = [];
+  let cursor: string | undefined;
+  do {
+    const page: KeyPage = await store.list(prefix, LONGEST_PAGE, cursor);
+    all.push(...page.keys);
+    cursor = page.cursor;
+  } while (cursor);
+  return all;
+}
+
+/** A page may be empty and still not be the last. */
+export async function hasAny(store: ObjectStore, prefix: string): Promise<boolean> {
+  let page = await store.list(prefix, 1);
+  while (page.keys.length === 0 && page.cursor)
+    page = await store.list(prefix, LONGEST_PAGE, page.cursor);
+  return page.keys.length > 0;
+}
+
+export function deleteAll(store: ObjectStore, keys: Iterable<string>): Promise<void> {
+  return forEachAtOnce(keys, DELETES_AT_ONCE, (key) => store.delete(key));
 }
 
 // This is less than the 10 s for which Ignition waits for a reply's headers.

@@ -1,6 +1,6 @@
 import { toBytes, toText } from "../bytes.ts";
 import { KINDS, LAYOUT } from "./layout.ts";
-import type { ObjectStore } from "./object-store.ts";
+import { hasAny, type ObjectStore } from "./object-store.ts";
 
 /**
  * A delete leaves no trace, so an object that a store lacks may have been deleted, or may never
@@ -12,10 +12,7 @@ const MARKER = "restoring";
 const markerFor = (exportId: string): string => `export ${exportId}`;
 
 export async function beginRestoreIfEmpty(store: ObjectStore, exportId: string): Promise<void> {
-  for (const kind of KINDS) {
-    const { keys, cursor } = await store.list(LAYOUT[kind].prefix, 1);
-    if (keys.length > 0 || cursor) return;
-  }
+  for (const kind of KINDS) if (await hasAny(store, LAYOUT[kind].prefix)) return;
   // An earlier import may have been cut off between its marker and its first object.
   await store.put(MARKER, toBytes(markerFor(exportId)), (await store.get(MARKER))?.etag);
 }

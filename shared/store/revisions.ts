@@ -1,8 +1,9 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import { parseCatalog } from "../catalog/parse.ts";
 import { BootsealError, hasCode } from "../errors.ts";
-import { type Checksummed, verifiedJson, withChecksum } from "./checksummed.ts";
-import type { ObjectStore } from "./object-store.ts";
+import { type Checksummed, verifiedJson, withChecksum, writeUnchanging } from "./checksummed.ts";
+import { holdRevision } from "./holds.ts";
+import { hasAny, type ObjectStore } from "./object-store.ts";
 
 export const REVISIONS = "revisions/";
 export const REVISION = /^[0-9a-f]{64}$/;
@@ -12,20 +13,29 @@ export function encodeRevision(catalog: Catalog): Promise<Checksummed> {
   return withChecksum(catalog, (digest) => REVISIONS + digest);
 }
 
+/** Stores a catalog, and holds it back from a prune until it has been published. */
 export async function saveRevision(
   store: ObjectStore,
   catalog: Catalog,
+  now: number,
 ): Promise<{ revision: string; created: boolean }> {
-  const { key, body, digest: revision } = await encodeRevision(catalog);
-  const existing = await store.get(key);
-  // Publishing again is how an operator mends a damaged revision.
-  const isWhole = existing && (await verifiedJson(key, existing.body).then(Boolean, () => false));
-  return { revision, created: !isWhole && (await store.put(key, body, existing?.etag)) };
+  const encoded = await encodeRevision(catalog);
+  await holdRevision(store, encoded.digest, "upload", now);
+  return { revision: encoded.digest, created: await writeUnchanging(store, encoded) };
+}
+
+/** Checks that a revision exists, without reading it. A cache may still hold a pruned one. */
+export async function requireRevision(store: ObjectStore, revision: string): Promise<void> {
+  if (!(await hasAny(store, REVISIONS + revision))) throw unknownRevision(revision);
+}
+
+function unknownRevision(revision: string): BootsealError {
+  return new BootsealError("unknown-revision", `there is no revision ${revision}`);
 }
 
 export async function loadRevision(store: ObjectStore, revision: string): Promise<Catalog> {
   const stored = await store.get(REVISIONS + revision);
-  if (!stored) throw new BootsealError("unknown-revision", `there is no revision ${revision}`);
+  if (!stored) throw unknownRevision(revision);
   return parseCatalog((await verifiedJson(REVISIONS + revision, stored.body)).json);
 }
 

@@ -16,7 +16,8 @@ import { serve } from "../support/server.ts";
 
 const USER_DATA = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 const INSTANCES = 30;
-const OBJECTS = 3 + INSTANCES + 2;
+// Three revisions, a base for two of them, the instances, and two channels.
+const OBJECTS = 3 + 2 + INSTANCES + 2;
 const newFile = async () => join(await scratchFolder("export"), "backup");
 const failure = (reason) => ({ code: 1, stderr: expect.stringContaining(reason) });
 
@@ -147,7 +148,7 @@ test.each([1, 10, OBJECTS - 1])(
 
 test("a resumed import does not bring back what was deleted in the meantime", async () => {
   await using target = await startBroker();
-  await importPart(target, 3 + INSTANCES);
+  await importPart(target, OBJECTS - 2);
   expect((await target.api("DELETE", "/v1/instances/web-0")).status).toBe(204);
   expect(await target.cli(["import", file])).toMatchObject(
     failure("instances/web-0: it may have been deleted"),
@@ -275,7 +276,7 @@ test("a revision that is published during an export still comes before its chann
     if (kind === "instances") late = await broker.publish(marked("late"));
   }
   vi.unstubAllEnvs();
-  expect(order.slice(1)).toEqual(["web", late, "stable"]);
+  expect(order.slice(2)).toEqual(["web", late, "stable"]);
 });
 
 test("an export names a damaged record, and still saves the rest", async () => {

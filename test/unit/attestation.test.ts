@@ -6,7 +6,7 @@ import { measurementFault, pinningFault } from "../../shared/attestation/measure
 import { ruleFault } from "../../shared/attestation/rules.ts";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
 import { attestationFault, openAttestedInstance } from "../../shared/instances/attested.ts";
-import { saveInstance } from "../../shared/instances/stored.ts";
+import { saveInstance } from "../../shared/instances/storage/write.ts";
 import {
   createIssuer,
   EVIDENCE,
@@ -134,10 +134,12 @@ test("a record that relied on its issuer's pin is not served once that pin is go
   const attestation = await verify("maa", {}, { measurement: { pcr4: IMAGE } });
   const instance = {
     id: attestation.id,
-    record: { delivery: "attested", attestation: { issuer: "maa" } },
+    record: { delivery: "attested", attestation: { issuer: "maa" }, selector: {} },
+    parts: {},
+    seed: { revision: "0" },
   };
   await using store = openSqliteStore(":memory:");
-  await saveInstance(store, instance, undefined);
+  await saveInstance({ store, now: Date.now }, instance, undefined);
   expect(await openAttestedInstance(store, attestation)).toEqual(instance);
   const unpinned = { ...attestation, issuer: { ...attestation.issuer, measurement: {} } };
   await expect(openAttestedInstance(store, unpinned)).rejects.toThrow("must pin the image");

@@ -60,7 +60,7 @@ test("a damaged channel is replaced, but not by a move that relies on what it he
 });
 
 test("a channel that a newer Bootseal wrote is not replaced", async () => {
-  const { broker, revision } = await brokerWithChannel("bootseal 2 channels/stable 0\n{}");
+  const { broker, revision } = await brokerWithChannel("bootseal 3 channels/stable 0\n{}");
   const before = await broker.store.get("channels/stable");
   expect((await broker.api("PUT", STABLE, { revision })).body.code).toBe("store-damaged");
   expect(await broker.store.get("channels/stable")).toEqual(before);

@@ -95,13 +95,13 @@ test("a revision and an instance that were stored before the limit are still ser
   const { seedUrl } = await broker.register("old");
   const files = [{ name: "a.sh", kind: "script", content: SCRIPT }];
   const layers = each(6, (n) => ({ name: `${n}`, ...OPEN_MANIFEST, files }));
-  const { revision } = await saveRevision(broker.store, { images: [], layers });
+  const { revision } = await saveRevision(broker.store, { images: [], layers }, Date.now());
   await broker.api("PUT", "/v1/channels/stable", { revision });
   const vendorData = await broker.text("/vendor-data?os=a");
   expect(partsOf(vendorData).filter(({ content }) => content === SCRIPT)).toHaveLength(6);
 
   const stored = await readStored(broker.store, "instances/old");
-  stored.value.seed["vendor-data"] = vendorData;
+  stored.value.parts.rendered = { value: [JSON.stringify({ "vendor-data": vendorData })] };
   await writeStored(broker.store, "instances/old", stored.value, stored);
   expect((await broker.text(`${seedUrl}vendor-data`)).length).toBe(vendorData.length);
 });

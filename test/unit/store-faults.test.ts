@@ -78,7 +78,10 @@ describe.each(Object.entries(FAULTS))("with the store %s", (_, fault) => {
       const failures = [upload, move, created, image].filter(
         (reply) => reply && reply.status >= 300,
       );
-      expect(failures.map(({ status }) => status)).toEqual(reached ? [503] : []);
+      // A change stands even if the clearing up after it fails.
+      const mayPass =
+        !reached || /^(?:delete|list holds)/.test([...writer.calls, ...cold.calls][step]);
+      expect(failures.map(({ status }) => status)).toEqual(mayPass ? [] : [503]);
       const mark = await markOf(reader);
       expect(move.status === 200 ? ["new"] : ["old", "new"]).toContain(mark);
       expect(await reader.text("/ignition?os=a")).toContain(btoa(marked(mark)["10-mark/mark.ign"]));
@@ -86,6 +89,11 @@ describe.each(Object.entries(FAULTS))("with the store %s", (_, fault) => {
         expect(await reader.text(`${created.body.seedUrl}vendor-data`)).toContain(
           `final_message: ${mark}`,
         );
+      const { status, body } = await reader.api("GET", "/v1/instances/a");
+      const { revision } =
+        status === 200 ? body : (await reader.api("GET", "/v1/channels/stable")).body;
+      const health = await reader.api("GET", `/v1/revisions/${revision}/health`);
+      expect(health.body.pending).toBe(status === 200 ? 1 : 0);
     }
     expect(step).toBeGreaterThan(10);
   });
@@ -204,7 +212,7 @@ test("publishing again mends a damaged revision, and a damaged instance can be d
   expect((await broker.api("DELETE", "/v1/instances/a")).status).toBe(204);
 });
 
-test("a cold start reads the store twice, a warm image route never, and a seed route once", async () => {
+test("a cold start reads the store twice, a warm image route never, and a warm seed route once", async () => {
   const first = await inProcessBroker();
   await first.publish(marked("a"));
   const { seedUrl } = await first.register("a");
@@ -221,6 +229,7 @@ test("a cold start reads the store twice, a warm image route never, and a seed r
   expect(await callsOf("/image-data?os=a", "/ignition?os=b")).toEqual(["get channels"]);
   broker.offset = -60_000;
   expect(await callsOf("/image-data?os=c&nonce=0123456789abcdef", "/vendor-data?os=d")).toEqual([]);
+  expect(await callsOf(`${seedUrl}vendor-data`)).toEqual(["get instances", "get bases"]);
   expect(await callsOf(`${seedUrl}vendor-data`)).toEqual(["get instances"]);
 });
 

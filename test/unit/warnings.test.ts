@@ -1,12 +1,18 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { toParts } from "../../shared/instances/storage/parts.ts";
 import { warningsOf } from "../../shared/instances/warnings.ts";
 import { UNREADABLE_ENCODINGS } from "../support/encodings.ts";
 
-const codesOf = (selector, fields = {}, seed = { layers: ["10-base"] }) =>
-  warningsOf({ record: { delivery: "seed-url", selector, ...fields }, seed }).map(
-    ({ code }) => code,
-  );
+function codesOf(
+  selector,
+  { userData = "", networkConfig, platform, ...fields } = {},
+  seed = { layers: ["10-base"] },
+) {
+  const record = { delivery: "seed-url", selector, ...fields };
+  const instance = { record, parts: toParts({ networkConfig, platform }), seed };
+  return warningsOf(instance, userData.slice(0, 20)).map(({ code }) => code);
+}
 const withUserData = (content) => ({ userData: Buffer.from(content).toString("base64") });
 
 test.each([
@@ -55,12 +61,13 @@ test.each(["", "{}", " \r\n\t{}", `${" ".repeat(20)}{}`])("%j may be for Ignitio
 });
 
 test("what only cloud-init reads is named for an OS with Ignition", () => {
-  const seed = { layers: [], "network-config": "version: 2\n" };
+  const seed = { layers: [] };
+  const fieldsWith = (text) => ({ ...withUserData(text), networkConfig: "version: 2\n" });
   for (const text of ["#cloud-config\n", "#!/bin/sh\n", "\n#cloud-config\n", "variant: fcos\n"]) {
-    expect(codesOf({ os: "fedora", variant: "coreos" }, withUserData(text), seed)).toEqual([
+    expect(codesOf({ os: "fedora", variant: "coreos" }, fieldsWith(text), seed)).toEqual([
       "network-config-unread",
       "user-data-not-ignition",
     ]);
-    expect(codesOf({ os: "fedora" }, withUserData(text), seed)).toEqual([]);
+    expect(codesOf({ os: "fedora" }, fieldsWith(text), seed)).toEqual([]);
   }
 });

@@ -17,7 +17,7 @@ const broker = createBroker({
 
 app.http("bootseal", {
   route: "{*path}",
-  methods: ["GET", "HEAD", "POST", "PUT", "DELETE"],
+  methods: ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"],
   authLevel: "anonymous",
   handler,
 });

@@ -17,6 +17,7 @@ interface RouteCounts {
  */
 export class Metrics {
   readonly #routes = new Map<string, RouteCounts>();
+  readonly #reports = { ready: 0, failed: 0 };
   #staleRefreshes = 0;
 
   count(line: LogLine | StaleWarning): void {
@@ -24,6 +25,7 @@ export class Metrics {
       this.#staleRefreshes++;
       return;
     }
+    if (line.report) this.#reports[line.report]++;
     let counts = this.#routes.get(line.route);
     if (!counts) {
       counts = { outcomes: new Map(), buckets: new Float64Array(BUCKETS_MS.length), totalMs: 0 };
@@ -45,10 +47,14 @@ export class Metrics {
       ),
     );
     const durations = routes.flatMap(([route, counts]) => histogram(route, counts));
+    const reports = Object.entries(this.#reports).map(
+      ([state, count]) => `{outcome="${state}"} ${count}`,
+    );
     const { user, system } = process.cpuUsage();
     return [
       metric("bootseal_requests_total", "counter", "Requests answered.", requests),
       metric("bootseal_request_duration_seconds", "histogram", "Time to a reply.", durations),
+      metric("bootseal_reports_total", "counter", "Reports from guests, without repeats.", reports),
       metric(
         "bootseal_stale_refreshes_total",
         "counter",

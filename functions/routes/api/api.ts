@@ -3,15 +3,19 @@ import type { RouteEnv, Services } from "../../broker/context.ts";
 import { jsonReply } from "../reply.ts";
 import { objectOperations } from "./backup.ts";
 import { channelOperations } from "./channels.ts";
+import { fleetOperations } from "./fleet.ts";
 import { instanceOperations } from "./instances.ts";
 import { describeApi } from "./openapi.ts";
 import { addOperation } from "./operation.ts";
+import { pruneOperation } from "./prune.ts";
 import { revisionOperations } from "./revisions.ts";
 
 const OPERATIONS = [
   ...revisionOperations,
   ...channelOperations,
   ...instanceOperations,
+  ...fleetOperations,
+  pruneOperation,
   ...objectOperations,
 ];
 

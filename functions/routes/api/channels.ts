@@ -1,15 +1,22 @@
 import * as z from "zod";
 import { BootsealError } from "../../../shared/errors.ts";
-import { CHANNEL_NAME, unknownChannel } from "../../../shared/selector/selector.ts";
 import {
+  CHANNEL_NAME,
+  DEFAULT_CHANNEL,
+  unknownChannel,
+} from "../../../shared/selector/selector.ts";
+import {
+  CHANNELS,
   type Channel,
   findChannel,
   type Move,
   moveChannel,
   previousRevision,
 } from "../../../shared/store/channels.ts";
+import { endRestore } from "../../../shared/store/restore.ts";
 import { asStoreFault, loadRevision } from "../../../shared/store/revisions.ts";
 import type { Services } from "../../broker/context.ts";
+import { passGate } from "../../broker/gate.ts";
 import { listing } from "./listing.ts";
 import { type Call, type Outcome, operation } from "./operation.ts";
 import { revisionField } from "./revisions.ts";
@@ -92,7 +99,8 @@ const promote = operation({
   id: "promote",
   method: "post",
   path: "/v1/channels/{channel}/promote",
-  summary: "Point a channel at what another one serves.",
+  summary:
+    "Point a channel at what another one serves. Fails with 409 if a platform step has failed in that revision, or if the channel was rolled back from it.",
   body: {
     schema: z.strictObject({
       from: channelField,
@@ -100,6 +108,12 @@ const promote = operation({
         .optional()
         .describe("Fail with 409 unless the other channel serves this."),
       expected,
+      force: z.boolean().default(false).describe("Promote it despite a failure or a rollback."),
+      minReady: z
+        .int()
+        .min(0)
+        .default(0)
+        .describe("Fail with 409 unless this many have reported ready."),
     }),
   },
   async handle(call, services) {
@@ -107,7 +121,12 @@ const promote = operation({
     const { revision } = existing(from, await findChannel(services.store, from));
     if (reviewed && reviewed !== revision)
       throw new BootsealError("conflict", `${from} has moved on to ${revision}`);
-    return move(call, services, "promote", () => revision);
+    return move(call, services, "promote", async (channel) => {
+      // Repeating a promotion changes nothing, so it has nothing to refuse.
+      if (channel?.revision !== revision)
+        await passGate(services.store, revision, { name: call.params.channel, channel }, call.body);
+      return revision;
+    });
   },
 });
 
@@ -132,18 +151,43 @@ const rollback = operation({
   },
 });
 
+const deleteChannel = operation({
+  id: "deleteChannel",
+  method: "delete",
+  path: "/v1/channels/{channel}",
+  summary: "Delete a channel, with its history. Its instances keep their revisions.",
+  scopes: ["publish"],
+  params,
+  query: z.strictObject({
+    force: z.stringbool().default(false).describe("Needed for the default channel."),
+  }),
+  statuses: { 204: "Deleted" },
+  async handle({ params: { channel }, query }, { store, channels }) {
+    // The channel is not parsed, so that a damaged one can be deleted too.
+    if (!(await store.get(CHANNELS + channel))) throw unknownChannel(channel);
+    if (channel === DEFAULT_CHANNEL && !query.force) {
+      const message = `every guest that names no channel needs ${channel}; force the delete if you mean it`;
+      throw new BootsealError("conflict", message);
+    }
+    await endRestore(store);
+    await store.delete(CHANNELS + channel);
+    channels.expire(channel);
+    return { status: 204 };
+  },
+});
+
 async function move(
   { params: { channel }, body, token, log }: MoveCall,
   { store, channels, now }: Services,
   action: Move["action"],
-  choose: (current: Channel | undefined) => string,
+  choose: (current: Channel | undefined) => string | Promise<string>,
 ): Promise<Outcome<ChannelReply>> {
-  const moved = await moveChannel(store, channel, body.expected, async (current) => {
-    const revision = choose(current);
-    // A channel may move only to what every broker can load, so this reads the store and no cache.
-    await loadRevision(store, revision);
-    return { revision, action, by: token.name, at: new Date(now()).toISOString() };
-  });
+  const moved = await moveChannel(store, channel, body.expected, async (current) => ({
+    revision: await choose(current),
+    action,
+    by: token.name,
+    at: new Date(now()).toISOString(),
+  }));
   channels.expire(channel);
   log.revision = moved.revision;
   return { body: { channel, ...moved } };
@@ -154,4 +198,11 @@ function existing(name: string, channel: Channel | undefined): Channel {
   return channel;
 }
 
-export const channelOperations = [listChannels, getChannel, publish, promote, rollback];
+export const channelOperations = [
+  listChannels,
+  getChannel,
+  publish,
+  promote,
+  rollback,
+  deleteChannel,
+];

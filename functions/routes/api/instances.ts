@@ -3,16 +3,17 @@ import { requireScope } from "../../../shared/access/api-tokens.ts";
 import { BootsealError } from "../../../shared/errors.ts";
 import { INSTANCE_ID } from "../../../shared/instance-id.ts";
 import { type CompiledRecord, compileRecord } from "../../../shared/instances/compile.ts";
-import type { Instance } from "../../../shared/instances/instance.ts";
+import { patchRecord } from "../../../shared/instances/patch.ts";
 import { instanceRecordSchema } from "../../../shared/instances/record.ts";
 import {
-  deleteInstance,
   findInstance,
-  findReplaceable,
+  findPrevious,
+  readSeed,
   requireInstance,
-  saveInstance,
-} from "../../../shared/instances/stored.ts";
-import { createInstanceToken } from "../../../shared/instances/token.ts";
+  withParts,
+} from "../../../shared/instances/storage/read.ts";
+import { deleteInstance, saveInstance } from "../../../shared/instances/storage/write.ts";
+import { withNewToken } from "../../../shared/instances/token.ts";
 import {
   type InstanceView,
   instanceViewSchema,
@@ -20,12 +21,14 @@ import {
 } from "../../../shared/instances/view.ts";
 import { limits } from "../../../shared/limits.ts";
 import { instanceClaimsSchema } from "../../../shared/signing/claims.ts";
+import { outlastingRaces, retryingRaces } from "../../../shared/store/races.ts";
 import type { Services } from "../../broker/context.ts";
-import { buildInstance } from "../../broker/register.ts";
-import { listing } from "./listing.ts";
+import { changedBy, register, type Saved } from "../../broker/register.ts";
 import { type Call, type Outcome, operation } from "./operation.ts";
-import { checkPreconditions, isConditional, retryingRaces } from "./preconditions.ts";
+import { checkPreconditions } from "./preconditions.ts";
 import { secretsQuery } from "./revisions.ts";
+
+type InstanceCall<Body> = Call<{ id: string }, unknown, Body>;
 
 const path = "/v1/instances/{id}";
 const params = z.object({
@@ -44,60 +47,92 @@ const seedSchema = z.object(instanceClaimsSchema.shape).omit({
   credential: true,
   recipient: true,
   "user-data": true,
+  "report-token": true,
 });
 
+const changing = {
+  scopes: ["instances" as const],
+  params,
+  conditional: true as const,
+  reply: instanceViewSchema,
+};
 const recordBody = {
   schema: instanceRecordSchema,
   limit: limits.instanceBodyBytes,
   parse: compileRecord,
 };
+const patchBody = {
+  schema: z
+    .custom<Record<string, unknown>>(
+      (patch) => typeof patch === "object" && patch !== null && !Array.isArray(patch),
+      "must be a JSON object",
+    )
+    .meta({ type: "object", description: "An RFC 7396 merge patch of the record." }),
+  limit: limits.instanceBodyBytes,
+};
 
 const putInstance = operation<{ id: string }, unknown, CompiledRecord, InstanceView>({
+  ...changing,
   id: "putInstance",
   method: "put",
   path,
   summary: "Create or replace an instance's whole record.",
-  scopes: ["instances"],
-  params,
-  conditional: true,
   body: recordBody,
   statuses: { 200: "Replaced; the token is unchanged", 201: "Created, with its token" },
-  reply: instanceViewSchema,
-  handle: (call, services) => saveRecord(call, services, { keepsToken: true }),
+  handle: (call, services) => saveRecord(call, services, "update"),
 });
 
 const replaceInstance = operation<{ id: string }, unknown, CompiledRecord, InstanceView>({
+  ...changing,
   id: "replaceInstance",
   method: "post",
   path: `${path}/replace`,
   summary: "Put a new instance in place of any other of this id, in one write, with a new token.",
-  scopes: ["instances"],
-  params,
-  conditional: true,
   body: recordBody,
   statuses: { 200: "Replaced, with its new token", 201: "Created, with its token" },
-  reply: instanceViewSchema,
-  handle: (call, services) => saveRecord(call, services, { keepsToken: false }),
+  handle: (call, services) => saveRecord(call, services, "replace"),
+});
+
+const updateInstance = operation({
+  ...changing,
+  id: "updateInstance",
+  method: "patch",
+  path,
+  summary: "Change what a patch names. The rest of the record, the token and the status stay.",
+  body: patchBody,
+  statuses: { 200: "The instance" },
+  handle: (call, services) => savePatch(call, services, "update"),
+});
+
+const rebuildInstance = operation({
+  ...changing,
+  id: "rebuildInstance",
+  method: "post",
+  path: `${path}/rebuild`,
+  summary:
+    "Prepare for a fresh disk: apply any patch, take the channel's revision, make a new token, and forget the report.",
+  body: patchBody,
+  statuses: { 200: "The instance, with its new token" },
+  handle: (call, services) => savePatch(call, services, "rebuild"),
 });
 
 const replaceToken = operation({
+  ...changing,
   id: "replaceInstanceToken",
   method: "post",
   path: `${path}/token`,
   summary: "Replace an instance's token. The old one stops working at once.",
-  scopes: ["instances"],
-  params,
-  conditional: true,
   statuses: { 200: "The instance, with its new token" },
-  reply: instanceViewSchema,
   handle: (call, services) =>
     retryingRaces(async () => {
       const previous = await requireInstance(services.store, call.params.id);
-      checkPreconditions(call.request, previous.digest);
+      checkPreconditions(call.request, previous);
       if (!previous.value.tokenHash)
         throw new BootsealError("delivery-fixed", "an attested instance has no token");
-      const updatedAt = new Date(services.now()).toISOString();
-      return save(call, services, { ...previous.value, updatedAt }, previous, true);
+      const change = changedBy(call.token.name, services.now());
+      const saved = await withNewToken({ ...previous.value, ...change });
+      await saveInstance(services, saved.instance, previous);
+      return describe(call, services, saved);
     }),
 });
 
@@ -106,18 +141,24 @@ const getInstance = operation({
   method: "get",
   path,
   summary:
-    "Read a record. User-data, network-config and platform files show a size and a digest, unless secrets is set.",
+    "Read a record and its status. User-data, network-config and platform files show a size and a digest, unless secrets is set.",
   scopes: ["read", "instances", "secrets"],
   params,
   query: secretsQuery,
   statuses: { 200: "The instance" },
   reply: instanceViewSchema,
-  async handle({ params: { id }, query, token, log }, { store }) {
-    if (query.secrets) requireScope(token, ["secrets"]);
-    const { value, digest } = await requireInstance(store, id);
-    log.instance = id;
-    return { body: await viewInstance(value, query.secrets), etag: digest };
-  },
+  handle: ({ params: { id }, query: { secrets }, token, log }, { store }) =>
+    outlastingRaces(async () => {
+      if (secrets) requireScope(token, ["secrets"]);
+      const { value } = await requireInstance(store, id);
+      log.instance = id;
+      const shown = await withParts(
+        store,
+        value,
+        secrets ? ["userData", "networkConfig", "platform"] : [],
+      );
+      return { body: await viewInstance(shown, secrets), etag: value.version };
+    }),
 });
 
 const getSeed = operation({
@@ -129,18 +170,12 @@ const getSeed = operation({
   params,
   statuses: { 200: "The seed" },
   reply: seedSchema,
-  async handle({ params: { id }, log }, { store }) {
-    const { value, digest } = await requireInstance(store, id);
-    log.instance = id;
-    return { body: value.seed, etag: digest };
-  },
-});
-
-const listInstances = listing("instances", {
-  id: "listInstances",
-  path: "/v1/instances",
-  summary: "List the instances' ids, in order.",
-  scopes: ["read", "instances"],
+  handle: ({ params: { id }, log }, services) =>
+    outlastingRaces(async () => {
+      const { value } = await requireInstance(services.store, id);
+      log.instance = id;
+      return { body: await readSeed(services, value), etag: value.version };
+    }),
 });
 
 const removeInstance = operation({
@@ -152,62 +187,75 @@ const removeInstance = operation({
   params,
   conditional: true,
   statuses: { 204: "Deleted" },
-  handle: ({ params: { id }, request, log }, { store }) =>
+  handle: ({ params: { id }, request, log }, services) =>
     retryingRaces(async () => {
-      const previous = isConditional(request) ? await findInstance(store, id) : undefined;
-      checkPreconditions(request, previous?.digest);
-      await deleteInstance(store, id, previous);
+      await deleteInstance(services, id, (previous) => checkPreconditions(request, previous));
       log.instance = id;
       return { status: 204 };
     }),
 });
 
 function saveRecord(
-  call: Call<{ id: string }, unknown, CompiledRecord>,
+  call: InstanceCall<CompiledRecord>,
   services: Services,
-  { keepsToken }: { keepsToken: boolean },
+  kind: "update" | "replace",
 ): Promise<Outcome<InstanceView>> {
+  const {
+    params: { id },
+    body: compiled,
+    request,
+    token,
+  } = call;
   return retryingRaces(async () => {
-    const find = keepsToken ? findInstance : findReplaceable;
-    const previous = await find(services.store, call.params.id);
-    checkPreconditions(call.request, previous?.digest ?? previous?.etag);
-    // Without its token this is another guest, which must not inherit an old or rolled-back revision.
-    const kept = keepsToken ? previous?.value : undefined;
-    const instance = await buildInstance(services, call.params.id, call.body, kept);
-    const needsToken = !kept && call.body.record.delivery !== "attested";
-    return {
-      ...(await save(call, services, instance, previous, needsToken)),
-      status: previous ? 200 : 201,
-    };
+    // Only a replacement can do without what a damaged instance held.
+    const previous = await (kind === "replace" ? findPrevious : findInstance)(services.store, id);
+    checkPreconditions(request, previous);
+    const saved = await register(services, { id, compiled, previous, kind, by: token.name });
+    return { ...(await describe(call, services, saved)), status: previous ? 200 : 201 };
   });
 }
 
-async function save(
-  { request, log }: Call<unknown, unknown, unknown>,
-  { store, settings }: Services,
-  instance: Instance,
-  previous: { etag: string } | undefined,
-  withNewToken: boolean,
+function savePatch(
+  call: InstanceCall<Record<string, unknown>>,
+  services: Services,
+  kind: "update" | "rebuild",
 ): Promise<Outcome<InstanceView>> {
-  const { token, tokenHash = instance.tokenHash } = withNewToken
-    ? await createInstanceToken(instance.id)
-    : {};
-  const view = await viewInstance(instance, false);
-  const etag = await saveInstance(store, { ...instance, tokenHash }, previous);
+  const {
+    params: { id },
+    body: patch,
+    request,
+    token,
+  } = call;
+  return retryingRaces(async () => {
+    const previous = await requireInstance(services.store, id);
+    checkPreconditions(request, previous);
+    const patched = await patchRecord(services.store, previous.value, patch);
+    const saved = await register(services, { id, ...patched, previous, kind, by: token.name });
+    return describe(call, services, saved);
+  });
+}
+
+async function describe(
+  { request, log }: InstanceCall<unknown>,
+  { settings }: Services,
+  { instance, token }: Saved,
+): Promise<Outcome<InstanceView>> {
   log.instance = instance.id;
   log.revision = instance.seed.revision;
   const hasSeedUrl = token && instance.record.delivery === "seed-url";
   const seedUrl = hasSeedUrl
     ? `${settings.publicUrl ?? new URL(request.url).origin}/seed/${token}/`
     : undefined;
-  return { body: { ...view, token, seedUrl }, etag };
+  const view = await viewInstance(instance, false);
+  return { body: { ...view, token, seedUrl }, etag: instance.version };
 }
 
 export const instanceOperations = [
   putInstance,
   getInstance,
-  listInstances,
+  updateInstance,
   removeInstance,
+  rebuildInstance,
   replaceInstance,
   replaceToken,
   getSeed,

@@ -1,13 +1,14 @@
 import * as z from "zod";
 import { type Kind, LAYOUT } from "../../../shared/store/layout.ts";
+import type { ObjectStore } from "../../../shared/store/object-store.ts";
 import { type Operation, operation } from "./operation.ts";
 
-const pageQuery = z.strictObject({
+export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(1000).default(100),
-  cursor: z.string().min(1).max(2048).optional().describe("From the previous page."),
+  cursor: z.string().min(1).max(4096).optional().describe("From the previous page."),
 });
 
-const cursorField = z
+export const cursorField = z
   .string()
   .optional()
   .describe("Present while there may be more, even on an empty page.");
@@ -27,9 +28,19 @@ export function listing(
     statuses: { 200: "A page" },
     reply: z.object({ [field]: z.array(z.string()), cursor: cursorField }),
     async handle({ params, query }, { store }) {
-      const { prefix } = LAYOUT[field === "names" ? params.kind : field];
-      const { keys, cursor } = await store.list(prefix, query.limit, query.cursor);
-      return { body: { [field]: keys.map((key) => key.slice(prefix.length)), cursor } };
+      const kind = field === "names" ? params.kind : field;
+      const { names, cursor } = await listPage(store, kind, query);
+      return { body: { [field]: names, cursor } };
     },
   });
+}
+
+export async function listPage(
+  store: ObjectStore,
+  kind: Kind,
+  page: z.output<typeof pageQuery>,
+): Promise<{ names: string[]; cursor: string | undefined }> {
+  const { prefix } = LAYOUT[kind];
+  const { keys, cursor } = await store.list(prefix, page.limit, page.cursor);
+  return { names: keys.map((key) => key.slice(prefix.length)), cursor };
 }

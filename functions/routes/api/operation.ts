@@ -21,7 +21,7 @@ import { CACHE_CONTROL } from "../reply.ts";
  */
 export interface Operation<Params = unknown, Query = unknown, Body = unknown, Reply = unknown> {
   id: string;
-  method: "get" | "put" | "post" | "delete";
+  method: "get" | "put" | "post" | "patch" | "delete";
   /** In OpenAPI's form: /v1/instances/{id}. */
   path: string;
   summary: string;

@@ -4,9 +4,10 @@ import { withholdLayers } from "../../../shared/catalog/withhold.ts";
 import { checkCatalog } from "../../../shared/check/catalog.ts";
 import { dictionary } from "../../../shared/dictionary.ts";
 import { BootsealError } from "../../../shared/errors.ts";
+import { enrolIfEmpty } from "../../../shared/instances/storage/enrol.ts";
 import { limits } from "../../../shared/limits.ts";
 import { isError, toFault } from "../../../shared/source-file.ts";
-import { REVISION, saveRevision } from "../../../shared/store/revisions.ts";
+import { REVISION, requireRevision, saveRevision } from "../../../shared/store/revisions.ts";
 import { listing } from "./listing.ts";
 import { operation } from "./operation.ts";
 
@@ -37,7 +38,7 @@ const createRevision = operation({
     revision: revisionField,
     warnings: z.array(z.object({ field: z.string(), message: z.string() })),
   }),
-  async handle({ body, log }, { store }) {
+  async handle({ body, log }, { store, now }) {
     const { catalog, problems } = await checkCatalog(new Map(Object.entries(body.files)));
     if (!catalog) {
       const faults = problems.filter(isError).slice(0, MOST_FAULTS).map(toFault);
@@ -49,7 +50,8 @@ const createRevision = operation({
         },
       );
     }
-    const { revision, created } = await saveRevision(store, catalog);
+    await enrolIfEmpty(store);
+    const { revision, created } = await saveRevision(store, catalog, now());
     log.revision = revision;
     return {
       status: created ? 201 : 200,
@@ -80,9 +82,10 @@ const getRevision = operation({
     images: z.array(z.unknown()),
     layers: z.array(z.unknown()),
   }),
-  async handle({ params: { revision }, query, token, log }, { openRevision }) {
+  async handle({ params: { revision }, query, token, log }, { store, openRevision }) {
     if (query.secrets) requireScope(token, ["secrets"]);
     log.revision = revision;
+    await requireRevision(store, revision);
     const { images, layers } = (await openRevision(revision)).catalog;
     return {
       body: { revision, images, layers: query.secrets ? layers : await withholdLayers(layers) },

@@ -10,7 +10,8 @@ import { writeSecretFile } from "../output-file.ts";
  * An export file starts with this line. Each object follows as a line `KIND NAME LENGTH` and that
  * many bytes. The last line is `end SHA256`, with the digest of everything before it.
  */
-const FIRST_LINE = "bootseal-export 1\n";
+const FIRST_LINE = "bootseal-export 2\n";
+const READABLE_FIRST_LINE = /^bootseal-export [12]\n$/;
 const OBJECT_LINE = new RegExp(`^(${KINDS.join("|")}) (\\S+) (\\d+)\n$`);
 const LONGEST_LINE = 256;
 
@@ -71,9 +72,10 @@ export async function* readExportFile(path: string): AsyncGenerator<ExportedObje
     position += read.length;
   }
 
-  if ((await peekLine()) !== FIRST_LINE)
+  const firstLine = await peekLine();
+  if (!READABLE_FIRST_LINE.test(firstLine))
     throw new BootsealError("invalid-file", `${path} is not a file as bootseal export writes it`);
-  pass(FIRST_LINE);
+  pass(firstLine);
   for (;;) {
     const line = await peekLine();
     const [, kind, name, length] = OBJECT_LINE.exec(line) ?? [];

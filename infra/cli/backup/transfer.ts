@@ -1,19 +1,13 @@
 import { Readable } from "node:stream";
 import type { ImportReply } from "../../../functions/routes/api/backup.ts";
-import { BootsealError, type ErrorCode, type Fault } from "../../../shared/errors.ts";
+import { BootsealError, type ErrorCode, type Fault, hasCode } from "../../../shared/errors.ts";
 import { verifyChecksum } from "../../../shared/store/checksummed.ts";
-import {
-  KINDS,
-  type Kind,
-  keyOf,
-  type ObjectName,
-  revisionsOf,
-} from "../../../shared/store/layout.ts";
+import { KINDS, type Kind, keyOf, needsOf, type ObjectName } from "../../../shared/store/layout.ts";
 import { apiPath, callApi, listAll, requestApi } from "../api-client.ts";
 import type { ExportedObject } from "./export-file.ts";
 
 // Revisions go one at a time, because two of the largest would not fit in a Worker's memory.
-const AT_ONCE: Record<Kind, number> = { revisions: 1, instances: 12, channels: 4 };
+const AT_ONCE: Record<Kind, number> = { revisions: 1, bases: 2, instances: 12, channels: 4 };
 // These errors concern one object. After any other error, the rest would fail as well.
 const REFUSALS: ErrorCode[] = ["conflict", "invalid-record", "unknown-revision", "store-damaged"];
 
@@ -26,61 +20,64 @@ interface UploadOptions {
 }
 export type Imported = ExportedObject & { outcome: ImportReply["outcome"] };
 
-/** Yields every object of a live broker, each revision before whatever points at it. */
+/** Yields every object of a live broker, each before whatever needs it. */
 export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject> {
   const seen = new Set<string>();
-  const absent = new Set<string>();
+  const lost = new Set<string>();
 
-  async function read(object: ObjectName): Promise<(ExportedObject & { needs: string[] })[]> {
-    const response = await requestApi(pathOf(object));
-    if (response.status === 204) {
-      // An instance may be deleted after it is listed, but nothing deletes a revision.
-      if (object.kind === "revisions") absent.add(object.name);
-      return [];
-    }
-    const body = new Uint8Array(await response.arrayBuffer());
+  async function read(object: ObjectName): Promise<(ExportedObject & { needs: ObjectName[] })[]> {
+    const key = keyOf(object);
+    if (object.kind === "revisions" || object.kind === "bases") seen.add(key);
     try {
-      const { value } = await verifyChecksum(keyOf(object), body);
-      return [{ ...object, body, needs: revisionsOf(object.kind, value) }];
-    } catch {
-      onFault({
-        field: keyOf(object),
-        message: "it is damaged in the store, or is from a newer Bootseal",
-      });
-      return [];
+      const response = await requestApi(pathOf(object));
+      if (response.status !== 204) {
+        const body = new Uint8Array(await response.arrayBuffer());
+        const { value } = await verifyChecksum(key, body);
+        return [{ ...object, body, needs: needsOf(object, value) }];
+      }
+    } catch (error) {
+      if (hasCode(error, "store-damaged")) {
+        onFault({ field: key, message: "it is damaged in the store, or is from a newer Bootseal" });
+        return [];
+      }
+      if (!hasCode(error, "pruned")) throw error;
     }
+    // An object may be deleted after it is listed. That is a fault only if another one needs it.
+    lost.add(key);
+    return [];
   }
 
   for (const kind of KINDS) {
     const objects = Readable.from(listAll(`/v1/objects/${kind}`, "names")).flatMap(
-      (name: string) => {
-        if (kind === "revisions") seen.add(name);
-        return read({ kind, name });
-      },
+      (name: string) => read({ kind, name }),
       { concurrency: AT_ONCE[kind] },
     );
     for await (const object of objects) {
-      // The object may point at a revision that was published after the revisions were listed.
-      for (const name of object.needs) {
-        if (seen.has(name)) continue;
-        seen.add(name);
-        yield* await read({ kind: "revisions", name });
+      for (const need of object.needs as ObjectName[]) {
+        // It may have been stored after its kind was listed.
+        if (!seen.has(keyOf(need))) yield* await read(need);
+        if (lost.delete(keyOf(need)))
+          onFault({
+            field: keyOf(need),
+            message: `the store has lost it, and ${keyOf(object)} cannot be imported without it`,
+          });
       }
-      // No broker would import this object without its revision. One in a history is not needed.
-      const [inUse = ""] = object.needs;
-      if (absent.delete(inUse))
-        onFault({
-          field: keyOf({ kind: "revisions", name: inUse }),
-          message: `the store has lost it, and ${keyOf(object)} cannot be imported without it`,
-        });
       yield object;
     }
   }
 }
 
+/** Whether the broker lacks a revision because a prune removed it. */
+export function wasPruned(name: string): Promise<boolean> {
+  return requestApi(pathOf({ kind: "revisions", name })).then(
+    () => false,
+    (error) => hasCode(error, "pruned") || Promise.reject(error),
+  );
+}
+
 /**
  * Sends several objects at a time, but finishes one kind before it starts the next, since an
- * instance or a channel needs its revision to be stored.
+ * object needs those of the kinds before it.
  */
 export async function* upload(
   objects: AsyncIterable<ExportedObject>,

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { type Fault, failed, hasCode, wrongCall } from "../../../shared/errors.ts";
-import { keyOf, LAYOUT } from "../../../shared/store/layout.ts";
+import { keyOf } from "../../../shared/store/layout.ts";
+import { REVISIONS } from "../../../shared/store/revisions.ts";
 import {
   checkExportFile,
   type ExportedObject,
@@ -8,7 +9,7 @@ import {
   writeExportFile,
 } from "../backup/export-file.ts";
 import { showProgress } from "../backup/progress.ts";
-import { download, upload } from "../backup/transfer.ts";
+import { download, upload, wasPruned } from "../backup/transfer.ts";
 import { type JsonOption, jsonOption, repeated } from "../options.ts";
 import { counted, printResult } from "../output.ts";
 import { requireOutputFile } from "../output-file.ts";
@@ -46,7 +47,7 @@ async function exportTo(path: string, options: BackupOptions): Promise<void> {
   if (existing?.size && !options.replace)
     throw failed(`${path} exists; name another file, or pass --replace`);
 
-  const counts = { revisions: 0, instances: 0, channels: 0 };
+  const counts = { revisions: 0, bases: 0, instances: 0, channels: 0 };
   const faults: Fault[] = [];
   const revisions = new Set<string>();
   async function* objects(): AsyncGenerator<ExportedObject> {
@@ -74,15 +75,18 @@ async function requireNoLastCopy(
 ): Promise<void> {
   const leftOut = new Map(faults.map((fault) => [fault.field, fault]));
   const held: Fault[] = [];
+  const absent: string[] = [];
   await checkExportFile(path, (key) => {
     const fault = leftOut.get(key);
     if (fault) held.push(fault);
-    // Nothing deletes a revision, so this also shows a store that has started again from nothing.
-    else if (key.startsWith(LAYOUT.revisions.prefix) && !revisions.has(key))
-      held.push({ field: key, message: "the store has lost it, or this is another broker" });
+    else if (key.startsWith(REVISIONS) && !revisions.has(key)) absent.push(key);
   }).catch((error) => {
     if (!hasCode(error, "invalid-file")) throw error;
   });
+  // Only a prune removes a revision, so this also shows a store that has started again from nothing.
+  for (const key of absent)
+    if (!(await wasPruned(key.slice(REVISIONS.length))))
+      held.push({ field: key, message: "the store has lost it, or this is another broker" });
   failOn(
     held,
     `would be lost, so ${path} was not replaced; mend the store with import --replace, or export to another file`,

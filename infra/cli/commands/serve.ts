@@ -85,7 +85,7 @@ async function prepareState(state: string, paths: KeyFolder): Promise<Environmen
 }
 
 async function publish(store: ObjectStore, catalog: Catalog): Promise<void> {
-  const { revision } = await saveRevision(store, catalog);
+  const { revision } = await saveRevision(store, catalog, Date.now());
   await moveChannel(store, DEFAULT_CHANNEL, undefined, async (current) => {
     if (current && catalog.layers.length === 0)
       throw failed("this would leave every image with nothing");

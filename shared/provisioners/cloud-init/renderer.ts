@@ -8,6 +8,6 @@ export const cloudInitRenderer: Renderer = {
   contentType: "text/plain; charset=utf-8",
   owns: ({ kind }) => KINDS.includes(kind),
   renderLayers: (layers, identity) => ({ "vendor-data": renderVendorData(layers, identity) }),
-  // cloud-init fetches the user-data separately.
+  holdsUserData: false,
   toDocument: (data) => data["vendor-data"],
 };

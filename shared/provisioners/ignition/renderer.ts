@@ -7,5 +7,6 @@ export const ignitionRenderer: Renderer = {
   contentType: "application/vnd.coreos.ignition+json",
   owns: ({ kind }) => kind === "ignition",
   renderLayers: (layers) => ({ ignition: ignitionConfigs(layers) }),
+  holdsUserData: true,
   toDocument: ({ ignition }, userData) => renderIgnition(ignition, fromBase64(userData ?? "")),
 };

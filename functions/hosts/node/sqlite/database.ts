@@ -10,7 +10,9 @@ const LOCK_WAIT_MS = 10;
 export function openDatabase(path: string): DatabaseSync {
   const database = new DatabaseSync(path, { timeout: LOCK_WAIT_AT_START_MS });
   // FULL syncs the log at each commit, so an acknowledged write survives a power cut too.
+  // A row that holds a secret is padded by a page, so a new file gets small pages.
   database.exec(`
+    PRAGMA page_size = 1024;
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA secure_delete = ON;

@@ -1,17 +1,7 @@
 // The entry point of the thread that writes to the database.
-import { parentPort, workerData } from "node:worker_threads";
-import { messageOf } from "../../../../shared/errors.ts";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { connect } from "../thread-calls.ts";
 import { openDatabase } from "./database.ts";
-import { type Change, createWriter } from "./writer.ts";
+import { createWriter } from "./writer.ts";
 
-export type Answer = { id: number; held: boolean } | { id: number; failure: string };
-
-const write = createWriter(openDatabase(workerData));
-const answer = (it: Answer): void => parentPort?.postMessage(it);
-
-parentPort?.on("message", ({ id, change }: { id: number; change: Change }) =>
-  write(change).then(
-    (held) => answer({ id, held }),
-    (error) => answer({ id, failure: messageOf(error) }),
-  ),
-);
+connect(parentPort as MessagePort, { write: createWriter(openDatabase(workerData)) });

@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import { Worker } from "node:worker_threads";
+import { type Connection, connect } from "../thread-calls.ts";
 import type { Writer } from "./writer.ts";
-import type { Answer } from "./writer-main.ts";
 
 // The build puts the thread's bundle beside the chunk that holds this file.
 const SCRIPT = new URL(`writer-main${extname(import.meta.url)}`, import.meta.url);
@@ -11,30 +11,30 @@ const SCRIPT = new URL(`writer-main${extname(import.meta.url)}`, import.meta.url
  * disk. The thread starts at the first change, and again after a failure has ended it.
  */
 export function writeInThread(path: string): Writer {
-  const waiting = new Map<number, PromiseWithResolvers<boolean>>();
-  let lastId = 0;
-  let thread: Worker | undefined;
+  let thread: { worker: Worker; connection: Connection<{ write: Writer }> } | undefined;
+  let waiting = 0;
 
-  function settle(answer: Answer): void {
-    const caller = waiting.get(answer.id);
-    waiting.delete(answer.id);
-    if (waiting.size === 0) thread?.unref();
-    if ("held" in answer) caller?.resolve(answer.held);
-    else caller?.reject(new Error(answer.failure));
-  }
-
-  function fail({ message }: Error): void {
-    thread = undefined;
-    for (const id of waiting.keys()) settle({ id, failure: message });
+  function start(): NonNullable<typeof thread> {
+    const worker = new Worker(SCRIPT, { workerData: path });
+    const connection = connect<{ write: Writer }>(worker, {});
+    worker.on("error", (error: Error) => {
+      thread = undefined;
+      connection.fail(error);
+    });
+    return { worker, connection };
   }
 
   return async (change) => {
-    thread ??= new Worker(SCRIPT, { workerData: path }).on("message", settle).on("error", fail);
-    const id = ++lastId;
-    const caller = Promise.withResolvers<boolean>();
-    thread.postMessage({ id, change });
-    thread.ref();
-    waiting.set(id, caller);
-    return caller.promise.finally(() => change.kind === "close" && thread?.terminate());
+    thread ??= start();
+    const { worker, connection } = thread;
+    // The thread keeps the process alive only while a change is under way.
+    waiting++;
+    worker.ref();
+    try {
+      return await connection.call("write", change);
+    } finally {
+      if (--waiting === 0) worker.unref();
+      if (change.kind === "close") await worker.terminate();
+    }
   };
 }

@@ -1,0 +1,43 @@
+import { BootsealError, quoted } from "../../shared/errors.ts";
+import { healthOf } from "../../shared/instances/health.ts";
+import { type Channel, wasRolledBack } from "../../shared/store/channels.ts";
+import type { ObjectStore } from "../../shared/store/object-store.ts";
+
+const STEPS_NAMED = 3;
+
+export interface Gate {
+  /** Lets a revision pass that has failed or was rolled back. */
+  force: boolean;
+  minReady: number;
+}
+
+/**
+ * Throws unless a revision may be promoted to a channel. Instances in format 1 need not be in the
+ * census for this, since none of them has reported.
+ */
+export async function passGate(
+  store: ObjectStore,
+  revision: string,
+  target: { name: string; channel: Channel | undefined },
+  { force, minReady }: Gate,
+): Promise<void> {
+  const refuse = (reason: string): BootsealError =>
+    new BootsealError("promotion-refused", `${reason}; publish a fix, or force the promotion`);
+  const short = revision.slice(0, 12);
+  if (!force && target.channel && wasRolledBack(target.channel, revision))
+    throw refuse(`${target.name} was rolled back from revision ${short}`);
+  if (force && minReady === 0) return;
+
+  const { ready, steps } = await healthOf(store, revision);
+  if (!force && steps.length > 0) {
+    const named = steps
+      .slice(0, STEPS_NAMED)
+      .map(({ step, count }) => `${quoted(step)} (${count})`);
+    const more = steps.length > STEPS_NAMED ? ` and ${steps.length - STEPS_NAMED} more` : "";
+    throw refuse(`platform steps failed in boots of revision ${short}: ${named.join(", ")}${more}`);
+  }
+  if (ready < minReady) {
+    const message = `revision ${short} has ${ready} of the ${minReady} good boots asked for`;
+    throw new BootsealError("too-few-ready", message);
+  }
+}

@@ -1,0 +1,81 @@
+import * as z from "zod";
+import { readReplaceable } from "../store/checksummed.ts";
+import { listAll, type ObjectStore } from "../store/object-store.ts";
+import { type Boot, bootOf, censusPrefix, type Entry, parseEntry } from "./storage/census.ts";
+import { changingIds } from "./storage/journal.ts";
+import { findPrevious } from "./storage/read.ts";
+
+const countsSchema = z.object({
+  pending: z.int().describe("With no report of this revision yet."),
+  ready: z.int(),
+  failed: z.int().describe("On either side."),
+  platformFailed: z.int().describe("Those of the failed in which a platform step failed."),
+  steps: z
+    .array(z.object({ step: z.string(), count: z.int() }))
+    .describe("The platform's failed steps, most frequent first. The names are the guests' word."),
+});
+
+const optional = z.string().optional();
+const imageSchema = z.object({
+  os: z.string(),
+  release: optional,
+  arch: optional,
+  variant: optional,
+});
+
+export const healthSchema = z.object({
+  revision: z.string(),
+  ...countsSchema.shape,
+  images: z.array(z.object({ image: imageSchema, ...countsSchema.shape })),
+});
+
+export type Health = z.output<typeof healthSchema>;
+type Counted = Boot & { count: number };
+
+/** Counts a revision's instances from the census, with one read for each distinct outcome. */
+export async function healthOf(store: ObjectStore, revision: string): Promise<Health> {
+  const entries = (await listAll(store, censusPrefix(revision))).map(parseEntry);
+  const changing = await changingIds(store);
+  const doubtful: string[] = [];
+  const settled: Entry[] = [];
+  for (const [id, own] of Map.groupBy(entries, ({ id }) => id)) {
+    if (own.length > 1 || changing.has(id)) doubtful.push(id);
+    else settled.push(...own);
+  }
+
+  const boots: Counted[] = [];
+  for (const alike of Map.groupBy(settled, ({ digest }) => digest).values()) {
+    for (const [index, { key, id }] of alike.entries()) {
+      const boot = (await readReplaceable<Boot>(store, key))?.value;
+      if (boot) {
+        boots.push({ ...boot, count: alike.length - index });
+        break;
+      }
+      // The instance has changed since the listing, or its entry is damaged.
+      doubtful.push(id);
+    }
+  }
+  for (const id of doubtful) {
+    const instance = (await findPrevious(store, id))?.value;
+    if (instance?.seed.revision === revision) boots.push({ ...bootOf(instance), count: 1 });
+  }
+
+  const byImage = Map.groupBy(boots, ({ image }) => JSON.stringify(image));
+  const images = [...byImage.keys()]
+    .sort()
+    .map((key) => ({ image: JSON.parse(key), ...countsOf(byImage.get(key) ?? []) }));
+  return { revision, ...countsOf(boots), images };
+}
+
+function countsOf(boots: Counted[]): z.output<typeof countsSchema> {
+  const counts = { pending: 0, ready: 0, failed: 0, platformFailed: 0 };
+  const failures = new Map<string, number>();
+  for (const { state, steps, count } of boots) {
+    counts[state] += count;
+    if (steps.length > 0) counts.platformFailed += count;
+    for (const step of steps) failures.set(step, (failures.get(step) ?? 0) + count);
+  }
+  const steps = Array.from(failures, ([step, count]) => ({ step, count }));
+  steps.sort((a, b) => b.count - a.count || (a.step < b.step ? -1 : 1));
+  return { ...counts, steps };
+}

@@ -1,0 +1,40 @@
+/** A text, as pieces to join: a string stands for itself, and a pair for that slice of a base. */
+export type Difference = (string | [start: number, end: number])[];
+
+// The texts are JSON. A piece ends at an escaped line break, or with an object's last string.
+const AFTER_PIECE = /(?<=\\n|"\})/;
+// A shorter piece takes less room than a reference to it.
+const SHORTEST_COPY = 24;
+
+/**
+ * Describes `text` by what it shares with `base`, in linear time. A library's diff would find a
+ * shorter description, but its time grows with the square of what differs.
+ */
+export function differenceFrom(base: string, text: string): Difference {
+  const starts = new Map<string, number>();
+  let offset = 0;
+  for (const piece of base.split(AFTER_PIECE)) {
+    if (piece.length >= SHORTEST_COPY && !starts.has(piece)) starts.set(piece, offset);
+    offset += piece.length;
+  }
+
+  const difference: Difference = [];
+  // Where the base goes on after the last copy. Text mostly goes on there too, after an insertion.
+  let next = 0;
+  for (const piece of text.split(AFTER_PIECE)) {
+    const last = difference.at(-1);
+    const start = base.startsWith(piece, next) ? next : starts.get(piece);
+    if (start === undefined) {
+      difference.push(typeof last === "string" ? difference.pop() + piece : piece);
+      continue;
+    }
+    next = start + piece.length;
+    if (Array.isArray(last) && last[1] === start) last[1] = next;
+    else difference.push([start, next]);
+  }
+  return difference;
+}
+
+export function applyDifference(base: string, difference: Difference): string {
+  return difference.map((it) => (typeof it === "string" ? it : base.slice(...it))).join("");
+}
