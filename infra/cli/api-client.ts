@@ -3,26 +3,26 @@ import { version } from "../../package.json";
 import {
   BootsealError,
   type ErrorCode,
-  failed,
   hasCode,
   messageOf,
   wrongCall,
 } from "../../shared/errors.ts";
 import { problemIn } from "../../shared/problem.ts";
+import { inert, say } from "./output.ts";
 
-interface ApiCall {
-  method?: "GET" | "PUT" | "POST" | "DELETE";
+export interface ApiCall {
+  method?: "GET" | "PUT" | "PATCH" | "POST" | "DELETE";
   /** The body is sent as JSON, unless it is bytes. */
   body?: unknown;
   headers?: Record<string, string>;
   /** Whether the call may be retried, because a repeat has no further effect. A GET always may. */
   repeatable?: boolean;
+  timeoutMs?: number;
 }
 
 const TIMEOUT_MS = 300_000;
 const ATTEMPTS = 3;
-// A platform in front of the broker may throttle, or drop a connection.
-const PASSING_STATUSES = [429, 502, 503, 504];
+// A platform in front of the broker may drop a connection.
 const DROPPED = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
 
 export function brokerUrl(): string {
@@ -34,7 +34,8 @@ export function brokerUrl(): string {
 /** Calls the management API, and turns a problem document back into the error that it came from. */
 export async function callApi<Reply>(path: string, call: ApiCall = {}): Promise<Reply> {
   const response = await requestApi(path, call);
-  return response.status === 204 ? (undefined as Reply) : ((await response.json()) as Reply);
+  if (response.status === 204) return undefined as Reply;
+  return JSON.parse(await response.text().catch(throwUnreachable));
 }
 
 /** Gets an object, or undefined if the broker answers with the error code `absent`. */
@@ -48,13 +49,21 @@ export function findInApi<Reply>(path: string, absent: ErrorCode): Promise<Reply
 /** Sends one request with the API token, and tries a repeatable one again after a passing fault. */
 export async function requestApi(
   path: string,
-  { method = "GET", body, headers, repeatable = method === "GET" }: ApiCall = {},
+  {
+    method = "GET",
+    body,
+    headers,
+    repeatable = method === "GET",
+    timeoutMs = TIMEOUT_MS,
+  }: ApiCall = {},
 ): Promise<Response> {
   const url = brokerUrl();
   const token = process.env.BOOTSEAL_TOKEN?.trim() ?? "";
   if (!/^[!-~]+$/.test(token)) throw wrongCall("set BOOTSEAL_TOKEN to an API token");
   const isBytes = body instanceof Uint8Array;
-  for (let attempt = 1; ; attempt++) {
+  let attempt = 1;
+  let isIndexing = false;
+  for (;;) {
     const mayRepeat = repeatable && attempt < ATTEMPTS;
     const response = await fetch(url + path, {
       method,
@@ -66,33 +75,54 @@ export async function requestApi(
       },
       body: isBytes ? body : (JSON.stringify(body) ?? null),
       redirect: "manual",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: AbortSignal.timeout(timeoutMs),
     }).catch((error) =>
       mayRepeat && DROPPED.includes(error.cause?.code) ? undefined : throwUnreachable(error),
     );
     if (response?.ok) return response;
     if (response) {
-      const error =
-        problemIn(await response.text().catch(() => "")) ??
-        failed(`${url} answered ${response.status}, and not as a broker does; check BOOTSEAL_URL`);
-      const mayPass =
-        error.code === "store-unavailable" ||
-        (error.code === "failed" && PASSING_STATUSES.includes(response.status));
-      if (!mayRepeat || !mayPass) throw error;
+      const error = await errorIn(response);
+      if (error.code === "indexing") {
+        if (!isIndexing) say("The broker is indexing its instances, which it does only once...");
+        isIndexing = true;
+        // Each call indexes some more, so a pause would gain nothing.
+        continue;
+      }
+      if (!mayRepeat || !["store-unavailable", "unreachable"].includes(error.code)) throw error;
     }
-    await setTimeout(1000 * attempt);
+    await setTimeout(1000 * attempt++);
   }
 }
 
+async function errorIn(response: Response): Promise<BootsealError> {
+  const problem = problemIn(await response.text().catch(() => ""));
+  // The message may quote a guest's report.
+  if (problem) return new BootsealError(problem.code, inert(problem.message), problem);
+  // A platform in front of the broker answers in its place when it throttles or cannot reach it.
+  const { status } = response;
+  return new BootsealError(
+    status === 429 || status >= 500 ? "unreachable" : "failed",
+    `${brokerUrl()} answered ${status}, and not as a broker does; check BOOTSEAL_URL`,
+  );
+}
+
 /** Follows a list's cursor to its end. */
-export async function* listAll(path: string, field: string): AsyncGenerator<string> {
+export async function* pagesOf<Page>(
+  path: string,
+  filters: Record<string, string> = {},
+): AsyncGenerator<Page> {
   let cursor: string | undefined;
   do {
-    const query = new URLSearchParams({ limit: "1000", ...(cursor && { cursor }) });
-    const page = await callApi<Record<string, string[]> & { cursor?: string }>(`${path}?${query}`);
-    yield* page[field] ?? [];
+    const query = new URLSearchParams({ ...filters, limit: "1000", ...(cursor && { cursor }) });
+    const page = await callApi<{ cursor?: string }>(`${path}?${query}`);
+    yield page as Page;
     cursor = page.cursor;
   } while (cursor);
+}
+
+/** Yields the names in each page's `field`. */
+export async function* listAll(path: string, field: string): AsyncGenerator<string> {
+  for await (const page of pagesOf<Record<string, string[]>>(path)) yield* page[field] ?? [];
 }
 
 /** A template tag that escapes each name in a path, so that none can lead to another route. */

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseDefaultLabels } from "../../functions/broker/settings.ts";
+import { wrongCall } from "../../shared/errors.ts";
 import {
   DEFAULT_CHANNEL,
   parseLabelPairs,
@@ -56,6 +57,20 @@ export function repeated(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
+/**
+ * Refuses a selector option with no value, for commands in which an unset variable in a script
+ * would otherwise remove a field or widen a filter.
+ */
+export function refuseEmptySelector(options: SelectorOptions): void {
+  const { labels = {}, ...fields } = selectorFields(options);
+  const given = [
+    ...Object.entries(fields),
+    ...Object.entries(labels).map(([name, value]) => [`label ${name}`, value]),
+  ];
+  const [name] = given.find(([, value]) => value?.trim() === "") ?? [];
+  if (name) throw wrongCall(`--${name} has no value`);
+}
+
 export function wholeNumber(min: number, max: number): (value: string) => number {
   return (value) => {
     if (/^\d+$/.test(value) && Number(value) >= min && Number(value) <= max) return Number(value);
@@ -63,7 +78,7 @@ export function wholeNumber(min: number, max: number): (value: string) => number
   };
 }
 
-function once(value: string, earlier: string | undefined): string {
+export function once(value: string, earlier: string | undefined): string {
   if (earlier !== undefined) throw new InvalidArgumentError("The option is repeated.");
   return value;
 }

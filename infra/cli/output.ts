@@ -1,5 +1,10 @@
+import type { SelectorFields } from "../../shared/selector/selector.ts";
 import { printable } from "../exit.ts";
 import { toJsonFile } from "../files.ts";
+
+// These characters reorder or hide text, or steer a terminal. GitHub's runner also obeys "##["
+// wherever it is in a line.
+const ACTIVE = /[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}]|(?<=##)\[/gu;
 
 /** A result goes to standard output: as JSON for a script, or else as lines for a person. */
 export function printResult(
@@ -7,7 +12,7 @@ export function printResult(
   value: unknown,
   lines: () => string[] = () => [],
 ): void {
-  process.stdout.write(options.json ? toJsonFile(value) : joinLines(lines()));
+  process.stdout.write(options.json ? inert(toJsonFile(value)) : joinLines(lines()));
 }
 
 /** A message goes to standard error. */
@@ -30,6 +35,38 @@ export function pairsText(pairs: object): string {
     .join(" ");
 }
 
+export function imageText({ os, release, variant, arch }: SelectorFields): string {
+  return [os, release, variant, arch].filter(Boolean).join(" ");
+}
+
+/** Lines up rows in columns. */
+export function table(rows: string[][]): string[] {
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, row[column]?.length ?? 0), 0),
+  );
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}
+
+/**
+ * Writes text that a guest chose as a JSON string. The quotes show where it ends, and keep it from
+ * starting a line, where GitHub's runner would take "::" for a command.
+ */
+export function guestText(text: string): string {
+  return inert(JSON.stringify(text));
+}
+
+/** Spells out what a terminal or a log would act on. JSON keeps its meaning through this. */
+export function inert(text: string): string {
+  return text.replace(ACTIVE, (found) =>
+    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
+  );
+}
+
 function joinLines(lines: string[]): string {
-  return lines.map((line) => `${printable(line)}\n`).join("");
+  return lines.map((line) => `${inert(printable(line))}\n`).join("");
 }

@@ -3,6 +3,8 @@
 #   the variable BOOTSEAL_URL
 #   the secret BOOTSEAL_READ_TOKEN, with the read scope
 #   the secret BOOTSEAL_PUBLISH_TOKEN, with the publish scope, in an environment "broker" that only main may use
+# Promoting is refused once a platform step of the revision has failed on any instance. When you have canary
+# VMs, set the variable BOOTSEAL_MIN_READY, and it also waits up to ten minutes for that many good boots.
 name: Catalog
 
 on:
@@ -18,6 +20,9 @@ on:
       revision:
         description: To promote, the revision that you tested on canary. To roll back, nothing, or the one to go back to
         type: string
+      force:
+        description: Promote even a revision that has failed, or that was rolled back
+        type: boolean
   schedule:
     - cron: "17 6 * * *"
 
@@ -72,7 +77,10 @@ jobs:
     if: github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest
     environment: broker
-    concurrency: stable
+    concurrency:
+      group: stable
+      # A rollback must not queue behind a promotion that is waiting for boots.
+      cancel-in-progress: ${{ inputs.action == 'rollback' }}
     steps:
       - *checkout
       - *node
@@ -81,13 +89,23 @@ jobs:
           BOOTSEAL_TOKEN: ${{ secrets.BOOTSEAL_PUBLISH_TOKEN }}
           ACTION: ${{ inputs.action }}
           REVISION: ${{ inputs.revision }}
+          FORCE: ${{ inputs.force }}
+          MIN_READY: ${{ vars.BOOTSEAL_MIN_READY }}
         # A merge may have moved canary since the test, and promote then refuses.
         run: |
           if [ "$ACTION" = promote ]; then
-            node "$BOOTSEAL" promote --channel stable --revision "$REVISION"
+            gate=(--min-ready "${MIN_READY:-0}" --wait 600)
+            if [ "$FORCE" = true ]; then gate+=(--force); fi
+            node "$BOOTSEAL" promote --channel stable --revision "$REVISION" "${gate[@]}"
           else
             node "$BOOTSEAL" rollback --channel stable ${REVISION:+--to "$REVISION"}
           fi
+      - name: Show how the channels' revisions have booted
+        if: ${{ !cancelled() }}
+        env:
+          BOOTSEAL_TOKEN: ${{ secrets.BOOTSEAL_PUBLISH_TOKEN }}
+        # Indented, so that the summary shows the guests' text as text.
+        run: node "$BOOTSEAL" status | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
 
   doctor:
     if: github.event_name == 'schedule'

@@ -9,6 +9,7 @@ import { folderOf } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
 import { layer } from "../support/layer.ts";
 import { bootseal, ROOT } from "../support/process.ts";
+import { boot, expectInert, failedIn, HOSTILE_STEP, READY } from "../support/reporting.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const browser = await chromium.launch({
@@ -42,7 +43,7 @@ const CATALOG = {
 test("with no broker, it shows the matrix, the gaps and each image's documents", async () => {
   const { page, section, events, stderr } = await openReport(await folderOf(CATALOG));
   expect(stderr).toContain("without a diff");
-  expect(await section("Changes").count()).toBe(0);
+  expect(await section(/Changes|Health/).count()).toBe(0);
   const marks = await page
     .locator("tbody tr")
     .evaluateAll((rows) =>
@@ -101,11 +102,30 @@ test("catalog text stays text, wherever it appears", async () => {
   expect(events).toEqual([]);
 });
 
+test("it shows each channel's health by image, and a guest's text stays text", async () => {
+  await using broker = await startBroker();
+  await broker.publish(CATALOG);
+  await broker.publish(CATALOG, "canary");
+  await boot(broker, "a", failedIn("platform", HOSTILE_STEP));
+  await boot(broker, "b", READY, { selector: { os: "ubuntu" } });
+  const { page, section, events } = await openReport(await folderOf(CATALOG), { cli: broker.cli });
+  const card = section("Health").locator("details", { hasText: "stable serves" });
+  expect(await card.locator("tbody tr").allInnerTexts()).toEqual([
+    "debian 12\t0\t0\t1\t0",
+    "ubuntu\t1\t0\t0\t0",
+  ]);
+  expect(JSON.parse(await card.locator("li code").textContent())).toBe(HOSTILE_STEP);
+  expectInert(await card.locator("li").textContent());
+  expect(await page.getByRole("link", { name: "1 Platform failures" }).count()).toBe(1);
+  expect([await page.locator("img, script").count(), events]).toEqual([0, []]);
+});
+
 test.each(["light", "dark"])(
   "in %s colours, it fits a phone and all text has a contrast of 4.5",
   async (colorScheme) => {
     await using broker = await startBroker();
     await broker.publish({ ...CATALOG, ...layer("10-zone", "", `timezone: ${"long".repeat(60)}`) });
+    await boot(broker, "a", failedIn("platform", "long".repeat(128)));
     const viewport = { width: 360, height: 700 };
     const { page } = await openReport(await folderOf(CATALOG), {
       cli: broker.cli,

@@ -134,23 +134,21 @@ test("of racing puts one creates the instance, and the rest change nothing and n
   for (const { stdout, stderr } of results.toSpliced(winner, 1))
     expect([stdout, stderr]).toEqual([
       "",
-      expect.stringMatching(/--replace.*instance token taken/),
+      expect.stringMatching(
+        /instance update taken.*instance rebuild taken.*--replace.*instance token taken/s,
+      ),
     ]);
 });
 
-test("after --replace the old seed URL opens nothing, unless --keep-token asks for that", async () => {
+test("after --replace the old seed URL opens nothing", async () => {
   const putData = (data, flags) => put("reused", `--user-data data ${flags}`, { data });
   const first = seedUrlIn(await putData("first", "--replace"));
   expect((await putData("refused", "--replace --hostname a_b")).code).toBe(1);
-  expect((await putData("refused", "--keep-token")).code).toBe(2);
   expect(await broker.text(`${first}user-data`)).toBe("first");
 
   const second = seedUrlIn(await putData("second", "--replace"));
   expect((await broker.request(`${first}user-data`)).status).toBe(404);
   expect(await broker.text(`${second}user-data`)).toBe("second");
-
-  expect(await putData("third", "--replace --keep-token")).toMatchObject({ code: 0, stdout: "" });
-  expect(await broker.text(`${second}user-data`)).toBe("third");
 });
 
 test("--replace mends a damaged instance", async () => {

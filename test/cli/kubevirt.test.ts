@@ -23,13 +23,13 @@ const broker = await brokerForFile(marked("platform"));
 
 async function put(
   contents,
-  { id = crypto.randomUUID(), flags = [], delivery = "seed-url", os = "debian" } = {},
+  { id = crypto.randomUUID(), verb = "put", flags = [], delivery = "seed-url", os = "debian" } = {},
 ) {
   const files = Object.fromEntries([contents].flat().map((it, index) => [`${index}.yaml`, it]));
   const result = await broker.cli(
     [
       "instance",
-      "put",
+      verb,
       id,
       "--delivery",
       delivery,
@@ -162,7 +162,7 @@ test("the id chooses among several VMs; an update prints no patch, and a patched
   expect(first.record.hostname).toBe("db");
   const update = await put(yamlOf(noCloud({ userData: "new" })), {
     id: "db",
-    flags: ["--replace", "--keep-token"],
+    verb: "update",
   });
   expect(update).toMatchObject({
     code: 0,
@@ -173,6 +173,55 @@ test("the id chooses among several VMs; an update prints no patch, and a patched
   expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining("would empty") });
   expect(again.record.userData.content).toBe(base64("new"));
   expect((await put(yamlOf(virtualMachine()))).stdout).toContain("ds=nocloud-net");
+});
+
+test("rebuild gives a patched VM its new seed URL, and keeps the record", async () => {
+  const first = await put(yamlOf(noCloud()), { id: "again", flags: ["--hostname", "chosen"] });
+  const vm = patched(noCloud(), first.stdout);
+  const { stdout, record } = await put(yamlOf(vm), { id: "again", verb: "rebuild" });
+  const [old, renewed] = [vm, patched(vm, stdout)].map(
+    (it) => `${it.spec.template.spec.domain.firmware.serial.split(";s=")[1]}user-data`,
+  );
+  expect([(await broker.request(old)).status, await broker.text(renewed)]).toEqual([
+    404,
+    USER_DATA,
+  ]);
+  expect(record.hostname).toBe("chosen");
+});
+
+const VOLUMES = {
+  image: { containerDisk: { image: "registry.example.com/debian:12" } },
+  overlay: { ephemeral: { persistentVolumeClaim: { claimName: "a" } } },
+  claim: { persistentVolumeClaim: { claimName: "b" } },
+  imported: { dataVolume: { name: "c" } },
+  host: { hostDisk: { path: "/d.img", type: "Disk" } },
+  scratch: { emptyDisk: { capacity: "1Gi" } },
+};
+
+test.each([
+  [true, { image: {}, claim: {} }],
+  [true, { overlay: {} }],
+  [true, { claim: {}, image: { bootOrder: 2 } }],
+  [true, { image: { cdrom: {} }, scratch: {} }],
+  [true, { image: null }],
+  [undefined, { claim: {}, image: {} }],
+  [undefined, { scratch: {}, host: {} }],
+  [undefined, { image: { bootOrder: 2 }, imported: { bootOrder: 1 } }],
+  [undefined, { image: { cdrom: {}, bootOrder: 1 }, imported: { bootOrder: 2 } }],
+  [undefined, { claim: null }],
+])("reusableSeed is %s for the disks %j", async (reusableSeed, given) => {
+  const volumes = Object.keys(given).map((name) => ({ name, ...VOLUMES[name] }));
+  const disks = Object.entries(given).flatMap(([name, disk]) => (disk ? { name, ...disk } : []));
+  const vm = virtualMachine(undefined, { volumes, domain: { devices: { disks } } });
+  const { record, stderr } = await put(yamlOf(instanceOf(vm)));
+  expect(record.reusableSeed).toBe(reusableSeed);
+  expect(stderr.includes("seed URL stays open")).toBe(reusableSeed === true);
+});
+
+test("the operator's word on the seed wins, and a verifying guest has no seed to keep open", async () => {
+  const vm = yamlOf(noCloud());
+  expect((await put(vm, { flags: ["--no-reusable-seed"] })).record.reusableSeed).toBe(false);
+  expect((await put(vm, { delivery: "token" })).record.reusableSeed).toBeUndefined();
 });
 
 test("a Secret that is attached as a seed disk gets a warning", async () => {

@@ -7,6 +7,7 @@ import { marked } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
 import { run } from "../support/process.ts";
 import { makeProject } from "../support/project.ts";
+import { boot, expectInert, failedIn, HOSTILE_STEP, READY } from "../support/reporting.ts";
 import { runTool } from "./tools.ts";
 
 const WORKFLOW = ".github/workflows/catalog.yml";
@@ -27,13 +28,16 @@ test("its commands take a change from review to stable and back, each with its o
   const summary = join(cwd, "summary.md");
 
   /** Runs a job's shell steps as a runner would, and returns the first exit code that is not 0. */
-  async function runJob(name, action?, revision = "") {
+  async function runJob(name, action?, revision = "", more = {}) {
     const context = {
       "vars.BOOTSEAL_URL": broker.url,
       "secrets.BOOTSEAL_READ_TOKEN": broker.keys.tokens.read,
       "secrets.BOOTSEAL_PUBLISH_TOKEN": broker.keys.tokens.publish,
       "inputs.action": action,
       "inputs.revision": revision,
+      "inputs.force": "false",
+      "vars.BOOTSEAL_MIN_READY": "",
+      ...more,
     };
     for (const step of workflow.jobs[name].steps.filter((it) => it.run)) {
       const env = { GITHUB_STEP_SUMMARY: summary };
@@ -74,6 +78,22 @@ test("its commands take a change from review to stable and back, each with its o
   expect(await serves("stable")).toBe(false);
   await runJob("stable", "rollback", second);
   expect(await serves("stable")).toBe(true);
+
+  // With canary VMs, a promotion waits for their boots, and a failed platform step stops it.
+  await writeFiles(join(cwd, "catalog"), marked("gated"));
+  await runJob("publish");
+  const third = await lastPublished();
+  const canary = { selector: { os: "debian", channel: "canary" } };
+  await boot(broker, "bad", failedIn("platform", HOSTILE_STEP), canary);
+  await boot(broker, "good", READY, canary);
+  const gate = { "vars.BOOTSEAL_MIN_READY": "2" };
+  expect(await runJob("stable", "promote", third, gate)).toBe(1);
+  const forced = runJob("stable", "promote", third, { ...gate, "inputs.force": "true" });
+  await boot(broker, "late", READY, canary);
+  expect(await forced).toBe(0);
+  const written = await readFile(summary, "utf8");
+  expect(written).toMatch(/^ {4}stable serves \w+: 2 ready, 0 pending, 1 failed$/m);
+  expectInert(written);
 
   await writeFiles(join(cwd, "catalog"), { "10-mark/layer.yaml": "mach: {}" });
   expect([await runJob("review"), await runJob("publish")]).toEqual([1, 1]);

@@ -1,7 +1,7 @@
 import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
 import { failed, hasCode, quoted, wrongCall } from "../../../shared/errors.ts";
 import { REVISION } from "../../../shared/store/revisions.ts";
-import { apiPath, callApi, findInApi, listAll } from "../api-client.ts";
+import { type ApiCall, apiPath, callApi, findInApi, listAll } from "../api-client.ts";
 import type { JsonOption } from "../options.ts";
 import { printResult, say, shortRevision } from "../output.ts";
 
@@ -28,13 +28,22 @@ export function findChannelToMove(name: string): Promise<ChannelReply | undefine
  * Returns the one revision in `known` that begins with `start`. `where` describes that list in an
  * error, as in "on the broker".
  */
-export function completeRevision(start: string, known: string[], where: string): string {
+function completeRevision(start: string, known: string[], where: string): string {
   // An unset variable in a script would otherwise match any revision.
   if (!start) throw wrongCall("the revision is empty");
   if (REVISION.test(start)) return start;
   const [only, other] = new Set(known.filter((it) => it.startsWith(start.toLowerCase())));
   if (only && !other) return only;
   throw failed(`${only ? "more than one" : "no"} revision ${where} starts with ${quoted(start)}`);
+}
+
+/** Returns the one revision in a channel's history that begins with `start`. */
+export function inHistory(start: string, { history }: ChannelReply): string {
+  return completeRevision(
+    start.trim(),
+    history.map(({ revision }) => revision),
+    "in the history",
+  );
 }
 
 /** Returns the one stored revision that begins with `start`. */
@@ -53,11 +62,12 @@ export async function moveChannel(
   before: ChannelReply | undefined,
   body: object,
   action?: "promote" | "rollback",
+  call: ApiCall = {},
 ): Promise<void> {
   const previous = before?.revision ?? null;
   const { channel, revision } = await callApi<ChannelReply>(
     apiPath`/v1/channels/${options.channel}` + (action ? `/${action}` : ""),
-    { method: action ? "POST" : "PUT", body: { ...body, expected: previous } },
+    { ...call, method: action ? "POST" : "PUT", body: { ...body, expected: previous } },
   );
   const was = previous ? `, in place of ${shortRevision(previous)}` : "";
   printResult(options, { channel, revision, previous }, () => [

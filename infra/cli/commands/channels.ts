@@ -1,14 +1,12 @@
 import type { Command } from "commander";
-import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
-import {
-  type ChannelOptions,
-  completeRevision,
-  findChannelToMove,
-  getChannel,
-  moveChannel,
-} from "../channel/client.ts";
-import { channelOption, jsonOption } from "../options.ts";
+import { hasCode } from "../../../shared/errors.ts";
+import { DEFAULT_CHANNEL } from "../../../shared/selector/selector.ts";
+import { apiPath, callApi } from "../api-client.ts";
+import { type ChannelOptions, getChannel, inHistory, moveChannel } from "../channel/client.ts";
+import { promote } from "../channel/promote.ts";
+import { channelOption, type JsonOption, jsonOption, wholeNumber } from "../options.ts";
 import { printResult, shortRevision } from "../output.ts";
+import { seconds } from "../poll.ts";
 
 export function addTo(program: Command): void {
   const add = (name: string, description: string): Command =>
@@ -24,12 +22,14 @@ export function addTo(program: Command): void {
       "--revision <revision>",
       "refuse unless the other channel still serves this; its start is enough",
     )
-    .action(async (options: ChannelOptions & { from: string; revision?: string }) => {
-      const before = await findChannelToMove(options.channel);
-      const { from, revision: tested } = options;
-      const revision = tested === undefined ? undefined : inHistory(tested, await getChannel(from));
-      await moveChannel(options, before, { from, revision }, "promote");
-    });
+    .option("--force", "promote it though a platform step has failed, or it was rolled back")
+    .option(
+      "--min-ready <count>",
+      "refuse unless this many instances have booted it and reported ready",
+      wholeNumber(0, 1_000_000),
+    )
+    .option("--wait <seconds>", "wait this long for them; alone, it waits for one", seconds)
+    .action(promote);
 
   add("rollback", "take a channel back to its previous revision")
     .option("--to <revision>", "go to this one instead; the start of one in the history is enough")
@@ -48,12 +48,35 @@ export function addTo(program: Command): void {
       ),
     );
   });
+
+  program
+    .command("channel")
+    .description("remove a channel")
+    .command("delete <name>")
+    .description("delete a channel and its history; its revisions stay until a prune")
+    .option("--force", `delete it even if it is ${DEFAULT_CHANNEL}`)
+    .addOption(jsonOption())
+    .action(deleteChannel);
 }
 
-function inHistory(start: string, { history }: ChannelReply): string {
-  return completeRevision(
-    start.trim(),
-    history.map(({ revision }) => revision),
-    "in the history",
+async function deleteChannel(
+  name: string,
+  options: JsonOption & { force?: boolean },
+): Promise<void> {
+  const before = await getChannel(name).catch((error) => {
+    if (!hasCode(error, "store-damaged")) throw error;
+    return { channel: name, revision: null };
+  });
+  const { channel, revision } = before;
+  await callApi(apiPath`/v1/channels/${name}` + (options.force ? "?force=true" : ""), {
+    method: "DELETE",
+  });
+  printResult(options, { channel, deleted: true, revision }, () =>
+    revision
+      ? [
+          `Deleted ${channel}. Until a prune removes its revision, this brings it back, with a new history:`,
+          `  bootseal publish --channel ${channel} --revision ${revision}`,
+        ]
+      : [`Deleted ${channel}, which could not be read. To get it back, publish its catalog again.`],
   );
 }

@@ -1,58 +1,87 @@
 import { type Command, Option } from "commander";
+import { wrongCall } from "../../../shared/errors.ts";
 import { DELIVERIES } from "../../../shared/instances/record.ts";
 import type { InstanceView } from "../../../shared/instances/view.ts";
-import { formatBytes } from "../../../shared/limits.ts";
-import { IGNITION } from "../../../shared/provisioners/by-os.ts";
-import { smbiosSerial } from "../../../shared/provisioners/cloud-init/smbios-serial.ts";
-import { requireOs, selectorFrom, toQuery } from "../../../shared/selector/selector.ts";
-import { apiPath, callApi, listAll } from "../api-client.ts";
+import { requireOs, selectorFrom } from "../../../shared/selector/selector.ts";
+import type { ImportedMachine } from "../../../shared/sources/kubevirt/record.ts";
+import { apiPath, callApi } from "../api-client.ts";
 import { type AzureOptions, importAzure, withAzureOptions } from "../instance/azure.ts";
+import {
+  type KnownHostsOptions,
+  knownHostsLines,
+  withKnownHostsOptions,
+} from "../instance/known-hosts.ts";
 import {
   importKubeVirt,
   type KubeVirtOptions,
   printKubeVirtChange,
   withKubeVirtOption,
 } from "../instance/kubevirt.ts";
-import {
-  chosenProvisioner,
-  type ProvisionerOption,
-  withProvisionerOption,
-} from "../instance/provisioner.ts";
+import { list, withListOptions } from "../instance/list.ts";
+import { type PatchOptions, patchFromOptions, withPatchOptions } from "../instance/patch.ts";
+import { type ProvisionerOption, withProvisionerOption } from "../instance/provisioner.ts";
 import { type RecordOptions, recordFromOptions, withRecordOptions } from "../instance/record.ts";
-import { type SaveOptions, saveRecord, withSaveOptions } from "../instance/save.ts";
+import { type SaveOptions, saveRecord } from "../instance/save.ts";
+import { describe, warningsIn, whatToPaste } from "../instance/text.ts";
+import { wait } from "../instance/wait.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
-import { counted, pairsText, printResult, say, shortRevision } from "../output.ts";
+import { counted, printResult, say, shortRevision } from "../output.ts";
+import { seconds } from "../poll.ts";
+
+type WriteOptions = RecordOptions & AzureOptions & KubeVirtOptions & ProvisionerOption & JsonOption;
 
 export function addTo(program: Command): void {
-  const instance = program.command("instance").description("register and inspect instances");
+  const instance = program
+    .command("instance")
+    .description("register, change and inspect instances");
   const add = (usage: string, description: string): Command =>
     instance.command(usage).description(description).addOption(jsonOption());
-
-  const putCommand = withRecordOptions(withSaveOptions(add("put <id>", "create an instance")));
-  withProvisionerOption(withKubeVirtOption(withAzureOptions(putCommand)))
-    .addOption(
-      new Option("--delivery <kind>", "how the guest gets its data")
+  const addWriter = (usage: string, description: string, needsDelivery = false): Command =>
+    withProvisionerOption(
+      withKubeVirtOption(withAzureOptions(withRecordOptions(add(usage, description)))),
+    ).addOption(
+      new Option("--delivery <kind>", "how the guest gets its data; it cannot change later")
         .choices(DELIVERIES)
-        .makeOptionMandatory(),
-    )
+        .makeOptionMandatory(needsDelivery),
+    );
+
+  addWriter("put <id>", "create an instance", true)
+    .option("--replace", "if the id exists, replace its whole record and its token")
     .action(put);
 
-  add("get <id>", "show an instance")
+  withPatchOptions(
+    addWriter("update <id>", "change the fields that you name, and keep the rest and the token"),
+  ).action(update);
+
+  withPatchOptions(
+    addWriter(
+      "rebuild <id>",
+      "prepare for a fresh disk: an update, with the channel's revision and a new token",
+    ),
+  ).action(rebuild);
+
+  add("get <id>", "show an instance, and what its guest has reported")
     .option(
       "--secrets",
       "with --json: include user-data, network-config, platform files and the password hash",
     )
     .action(async (id: string, options: JsonOption & { secrets?: boolean }) => {
-      const view = await callApi<InstanceView>(
-        apiPath`/v1/instances/${id}` + (options.secrets ? "?secrets=true" : ""),
-      );
+      const view = await getInstance(id, options.secrets);
       printResult(options, view, () => describe(view));
     });
 
-  add("list", "list the instances' ids").action(async (options: JsonOption) => {
-    const instances = await Array.fromAsync(listAll("/v1/instances", "instances"));
-    printResult(options, { instances }, () => instances);
+  add("wait <id>", "wait for the guest's report; exit with 0 only if it is ready")
+    .option("--timeout <seconds>", "give up after this long", seconds, 900)
+    .action(wait);
+
+  withKnownHostsOptions(
+    add("known-hosts <id>", "print the guest's SSH host keys, as lines for known_hosts"),
+  ).action(async (id: string, options: KnownHostsOptions & JsonOption) => {
+    const lines = knownHostsLines(await getInstance(id), options);
+    printResult(options, { id, lines }, () => lines);
   });
+
+  withListOptions(add("list", "list the instances, or those that pass every filter")).action(list);
 
   add("delete <id>", "delete an instance").action(async (id: string, options: JsonOption) => {
     await callApi(apiPath`/v1/instances/${id}`, { method: "DELETE" });
@@ -69,75 +98,64 @@ export function addTo(program: Command): void {
   );
 }
 
-async function put(
-  id: string,
-  options: RecordOptions &
-    AzureOptions &
-    KubeVirtOptions &
-    ProvisionerOption &
-    SaveOptions &
-    JsonOption,
-): Promise<void> {
+function getInstance(id: string, withSecrets = false): Promise<InstanceView> {
+  return callApi(apiPath`/v1/instances/${id}` + (withSecrets ? "?secrets=true" : ""));
+}
+
+async function put(id: string, options: WriteOptions & SaveOptions): Promise<void> {
   const kubeVirt = await importKubeVirt(id, options);
   const record = await recordFromOptions(options, kubeVirt?.record ?? (await importAzure(options)));
   // A bad selector is a usage error, so it is reported without asking the broker.
   requireOs(selectorFrom(record.selector));
   const view = await saveRecord(id, record, options);
+  printSaved("Saved", view, kubeVirt, options);
+  if (options.replace) sayTokenIsNew(view);
+}
+
+async function update(id: string, options: WriteOptions & PatchOptions): Promise<void> {
+  const { body, kubeVirt } = await readChange(id, options);
+  if (Object.keys(body).length === 0 && !(options.unset || options.patch || kubeVirt))
+    throw wrongCall("name something to change; --help lists the options");
+  const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}`, { method: "PATCH", body });
+  printSaved("Updated", view, kubeVirt, options);
+  if (view.status.seed === "closed")
+    say(`Its seed is closed, so no guest gets this until you run bootseal instance rebuild ${id}.`);
+}
+
+async function rebuild(id: string, options: WriteOptions & PatchOptions): Promise<void> {
+  const { body, kubeVirt } = await readChange(id, options);
+  const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}/rebuild`, {
+    method: "POST",
+    body,
+  });
+  printSaved("Rebuilt", view, kubeVirt, options);
+  sayTokenIsNew(view);
+}
+
+async function readChange(
+  id: string,
+  options: WriteOptions & PatchOptions,
+): Promise<{ body: object; kubeVirt: ImportedMachine | undefined }> {
+  const current = await getInstance(id);
+  const kubeVirt = await importKubeVirt(id, options, current);
+  const imported = kubeVirt?.record ?? (await importAzure(options));
+  return { body: await patchFromOptions(options, imported, current), kubeVirt };
+}
+
+function printSaved(
+  verb: string,
+  view: InstanceView,
+  kubeVirt: ImportedMachine | undefined,
+  options: WriteOptions,
+): void {
   say(
-    `Saved ${id}, with ${counted(view.layers.length, "layer")} of revision ${shortRevision(view.revision)}.`,
+    `${verb} ${view.id}, with ${counted(view.layers.length, "layer")} of revision ${shortRevision(view.revision)}.`,
     ...warningsIn(view).map((warning) => `Warning: ${warning}`),
   );
-  if (options.replace && view.token) say("Its token is new, and no earlier one opens it.");
   if (kubeVirt) printKubeVirtChange(kubeVirt, view, options);
   else printResult(options, view, () => whatToPaste(view, options));
 }
 
-function warningsIn({ warnings = [] }: InstanceView): string[] {
-  return warnings.map(({ code, message }) => `${message} (${code})`);
-}
-
-/**
- * Returns what to give the VM so that it finds its data. If its provisioner is not known, there is
- * a line for each.
- */
-function whatToPaste(
-  { token, seedUrl, selector }: InstanceView,
-  options: ProvisionerOption = {},
-): string[] {
-  if (!seedUrl) return token ? [`token: ${token}`] : [];
-  const serial = `cloud-init SMBIOS serial: ${smbiosSerial(seedUrl)}`;
-  const argument = `Ignition kernel argument: ignition.config.url=${seedUrl}ignition`;
-  const provisioner = chosenProvisioner(options, selector);
-  if (!provisioner) return [serial, argument];
-  return [provisioner === IGNITION ? argument : serial];
-}
-
-function describe(view: InstanceView): string[] {
-  const content = ({ size, sha256 }: { size: number; sha256: string }): string =>
-    `${formatBytes(size)}, sha256 ${sha256}`;
-  const rows = [
-    ["id", view.id],
-    ["delivery", view.delivery],
-    ["issuer", view.attestation?.issuer],
-    ...Object.entries(view.attestation?.measurement ?? {}).map(([name, values]) => [
-      "pinned",
-      `${name}=${[values].flat().join(" or ")}`,
-    ]),
-    ["selector", pairsText(toQuery(view.selector))],
-    ["revision", view.revision],
-    ["layers", view.layers.join(" ")],
-    ["hostname", view.hostname],
-    ["admin", view.admin?.name],
-    ["disk", view.resourceDisk && `${view.resourceDisk.device} on ${view.resourceDisk.mountPoint}`],
-    ["ssh keys", String(view.sshKeys?.length ?? 0)],
-    ...Object.entries(view.platform ?? {}).map(([name, file]) => [
-      "platform",
-      `${name}, ${content(file)}`,
-    ]),
-    ["network", view.networkConfig && content(view.networkConfig)],
-    ["user-data", view.userData && content(view.userData)],
-    ["updated", view.updatedAt],
-    ...warningsIn(view).map((warning) => ["warning", warning]),
-  ];
-  return rows.flatMap(([name = "", value]) => (value ? `${name.padEnd(10)} ${value}` : []));
+function sayTokenIsNew({ token }: InstanceView): void {
+  if (token) say("Its token is new, and no earlier one opens it.");
 }

@@ -1,19 +1,27 @@
 import type { Command } from "commander";
 import { toText } from "../../../shared/bytes.ts";
-import { failed, hasCode } from "../../../shared/errors.ts";
+import { failed, hasCode, wrongCall } from "../../../shared/errors.ts";
 import { callApi } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
-import { type ChannelOptions, findChannelToMove, moveChannel } from "../channel/client.ts";
-import { diffChannel, revisionOf } from "../channel/diff.ts";
+import {
+  type ChannelOptions,
+  findChannelToMove,
+  moveChannel,
+  wholeRevision,
+} from "../channel/client.ts";
+import { diffChannel, getRevision, type Revision, revisionOf } from "../channel/diff.ts";
 import { summaryText } from "../channel/diff-text.ts";
 import { channelOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
+
+type Options = ChannelOptions & { revision?: string; allowEmpty?: boolean; dryRun?: boolean };
 
 export function addTo(program: Command): void {
   program
     .command("publish")
     .description("check a catalog, store it on the broker, and point a channel at it")
-    .argument("[dir]", "the catalog", "catalog")
+    .argument("[dir]", "the catalog (default: catalog)")
+    .option("--revision <revision>", "publish this stored revision instead; its start is enough")
     .addOption(channelOption())
     .option("--dry-run", "show the summary, and store nothing")
     .option("--allow-empty", "publish a catalog that has no layers")
@@ -21,16 +29,12 @@ export function addTo(program: Command): void {
     .action(publish);
 }
 
-async function publish(
-  folder: string,
-  options: ChannelOptions & { allowEmpty?: boolean; dryRun?: boolean },
-): Promise<void> {
-  const { files, catalog } = await loadCatalog(folder);
-  if (catalog.layers.length === 0 && !options.allowEmpty) {
+async function publish(folder: string | undefined, options: Options): Promise<void> {
+  const { next, files } = await whatToPublish(folder, options);
+  if (next.layers.length === 0 && !options.allowEmpty) {
     throw failed("this would leave every image with nothing; pass --allow-empty if that is meant");
   }
   const before = await findChannelToMove(options.channel);
-  const next = await revisionOf(catalog);
   if (options.dryRun) {
     const diff = await diffChannel(before, next, options);
     return printResult(options, diff, () => [
@@ -41,12 +45,29 @@ async function publish(
   if (before?.revision !== next.revision) {
     say(...(await diffChannel(before, next, options).then(summaryText, excuseDamage)));
   }
+  await moveChannel(options, before, { revision: files ? await upload(files) : next.revision });
+}
+
+/** Returns the revision, with the files to upload if it comes from a folder. */
+async function whatToPublish(
+  folder: string | undefined,
+  options: Options,
+): Promise<{ next: Revision; files?: Map<string, Uint8Array> }> {
+  if (options.revision === undefined) {
+    const { files, catalog } = await loadCatalog(folder ?? "catalog");
+    return { next: await revisionOf(catalog), files };
+  }
+  if (folder !== undefined) throw wrongCall("give --revision or a catalog, not both");
+  return { next: await getRevision(await wholeRevision(options.revision), options) };
+}
+
+async function upload(files: Map<string, Uint8Array>): Promise<string> {
   const texts = Object.fromEntries(Array.from(files, ([path, bytes]) => [path, toText(bytes)]));
   const { revision } = await callApi<{ revision: string }>("/v1/revisions", {
     method: "POST",
     body: { files: texts },
   });
-  await moveChannel(options, before, { revision });
+  return revision;
 }
 
 /**

@@ -4,6 +4,7 @@ import { writeAtomically } from "../../files.ts";
 import { loadCatalog } from "../catalog-folder.ts";
 import { findChannel } from "../channel/client.ts";
 import { type DiffOptions, diffChannel, privateOption, revisionOf } from "../channel/diff.ts";
+import { healthOfChannels } from "../channel/health.ts";
 import { channelOption } from "../options.ts";
 import { say } from "../output.ts";
 import { hideSecretFile, requireOverwritable } from "../output-file.ts";
@@ -12,7 +13,9 @@ import { reportPage } from "../report/page.ts";
 export function addTo(program: Command): void {
   program
     .command("report")
-    .description("write one HTML page: what each image gets, and what would change")
+    .description(
+      "write one HTML page: what each image gets, what would change, and how boots have gone",
+    )
     .argument("[dir]", "the catalog", "catalog")
     .requiredOption("--out <file>", "the page")
     .addOption(channelOption())
@@ -35,7 +38,8 @@ async function report(
   // it public.
   const secret = [...catalog.layers, ...(diff?.layers ?? [])].filter((layer) => layer.private);
   const layers = await withholdLayers(catalog.layers, options.private ? [] : secret);
-  const page = await reportPage({ ...catalog, layers }, diff, options.private === true);
+  const health = asksBroker ? await healthOfChannels() : undefined;
+  const page = await reportPage({ ...catalog, layers }, diff, health, options.private === true);
   if (options.private) hideSecretFile(options.out);
   await writeAtomically(options.out, page, options.private ? 0o600 : 0o644);
   say(

@@ -3,6 +3,7 @@ import { BootsealError } from "../../../shared/errors.ts";
 import type { InstanceView } from "../../../shared/instances/view.ts";
 import { limits } from "../../../shared/limits.ts";
 import { changeFor, whyNoPatch } from "../../../shared/sources/kubevirt/change.ts";
+import { hasLastingRoot } from "../../../shared/sources/kubevirt/machine.ts";
 import { parseManifests } from "../../../shared/sources/kubevirt/manifests.ts";
 import { type ImportedMachine, importMachine } from "../../../shared/sources/kubevirt/record.ts";
 import { readText } from "../../files.ts";
@@ -25,27 +26,36 @@ export function withKubeVirtOption(command: Command): Command {
   );
 }
 
+/** Reads the VM that --kubevirt names. `current` is the instance, for an update or a rebuild. */
 export async function importKubeVirt(
   id: string,
   options: KubeVirtOptions & RecordOptions & ProvisionerOption,
+  current?: InstanceView,
 ): Promise<ImportedMachine | undefined> {
   if (!options.kubevirt) return undefined;
   const files = await Array.fromAsync(options.kubevirt, async (path) =>
     parseManifests(path, await readText(path, limits.manifestBytes)),
   );
-  const imported = importMachine(files.flat(), id, options, chosenProvisioner(options, options));
+  const { os = current?.selector.os, variant = current?.selector.variant } = options;
+  const provisioner = chosenProvisioner(options, { os, variant });
+  const imported = importMachine(files.flat(), id, options, provisioner);
   const { origin } = imported.machine;
+  // A patched VM has no data of its own, and the record may be the only copy of its user-data.
   if (!imported.hasOwnData) {
-    // A patched VM has no data of its own, and the record may be the only copy of its user-data.
-    if (await findInApi(apiPath`/v1/instances/${id}`, "unknown-instance")) {
+    if (!current && (await findInApi(apiPath`/v1/instances/${id}`, "unknown-instance"))) {
       throw new BootsealError(
         "conflict",
-        `${origin} has no first-boot data of its own, so it would empty the record of ${id}; give the manifest from before the patch, or leave out --kubevirt`,
+        `${origin} has no first-boot data of its own, so it would empty the record of ${id}; give the manifest from before the patch, or use instance rebuild, which keeps the record`,
       );
     }
     say(`${origin} has no first-boot data of its own, so it gives no user-data or network data.`);
   }
-  return imported;
+  const record = current && !imported.hasOwnData ? {} : imported.record;
+  const hasSeedUrl = (current ?? options).delivery === "seed-url";
+  if (!hasSeedUrl || options.reusableSeed !== undefined || hasLastingRoot(imported.machine))
+    return { ...imported, record };
+  say("The VM's root disk does not outlast a stop, so its seed URL stays open for every start.");
+  return { ...imported, record: { ...record, reusableSeed: true } };
 }
 
 /**

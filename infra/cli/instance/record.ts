@@ -17,19 +17,20 @@ import { repeated, type SelectorOptions, selectorFields, withSelector } from "..
 const PASSWORD_HASH_FILE_BYTES = 4096;
 
 export interface RecordOptions extends SelectorOptions {
-  delivery: InstanceRecord["delivery"];
-  issuer?: string;
+  delivery?: InstanceRecord["delivery"];
+  issuer?: string | undefined;
   measurement?: string[];
   revision?: string;
   hostname?: string;
   metaData?: string[];
   sshKeys?: string[];
-  admin?: string;
+  admin?: string | undefined;
   passwordHashFile?: string;
   passwordLogin?: boolean;
   networkConfig?: string;
   platform?: string[];
   userData?: string;
+  reusableSeed?: boolean;
 }
 
 export function withRecordOptions(command: Command): Command {
@@ -40,10 +41,7 @@ export function withRecordOptions(command: Command): Command {
       "pin the image; repeat a name to allow several values",
       repeated,
     )
-    .option(
-      "--revision <digest>",
-      "render from this revision; its start is enough; default: the instance's own, or the channel's",
-    )
+    .option("--revision <digest>", "render from this revision; its start is enough")
     .option("--hostname <name>", "short, or fully qualified")
     .option("--meta-data <name=value>", "extra meta-data, not secret; may be repeated", repeated)
     .option("--ssh-keys <file>", "a .pub or authorized_keys file; may be repeated", repeated)
@@ -56,59 +54,76 @@ export function withRecordOptions(command: Command): Command {
     .option("--password-login", "let sshd accept that password")
     .option("--network-config <file>", "version 1 or 2", fileName)
     .option("--platform <file>", "a file of the instance's own layer; may be repeated", repeated)
-    .option("--user-data <file>", "the tenant's, sent byte for byte", fileName);
+    .option("--user-data <file>", "the tenant's, sent byte for byte", fileName)
+    .option(
+      "--reusable-seed",
+      "keep the seed URL open, for a machine whose every boot is a first one",
+    )
+    .option("--no-reusable-seed", "close it once the guest has reported, as is the default");
 }
 
 /**
  * Refuses an empty name, or an unset variable in a script would save a record without that part.
  */
-function fileName(value: string): string {
+export function fileName(value: string): string {
   if (value) return value;
   throw new InvalidArgumentError("It must name a file.");
 }
 
-/** Reads the files that the options name, and lays the result over the `imported` record. */
+/** Lays the options over the `imported` record, to make a whole one. */
 export async function recordFromOptions(
   options: RecordOptions,
   imported: PartialRecord = {},
 ): Promise<InstanceRecord> {
-  const { delivery, revision, hostname, passwordHashFile, passwordLogin } = options;
-  const name = options.admin ?? imported.admin?.name;
-  if (!name && (passwordHashFile || passwordLogin)) throw wrongCall("a password needs --admin");
+  const { delivery, issuer, measurement, admin, passwordHashFile, passwordLogin } = options;
+  if (!(admin || imported.admin?.name) && (passwordHashFile || passwordLogin))
+    throw wrongCall("a password needs --admin");
+  if (delivery === "attested" && !issuer) throw wrongCall("attested delivery needs --issuer");
+  if (delivery !== "attested" && (issuer || measurement))
+    throw wrongCall("--issuer and --measurement need --delivery attested");
+  // In a new record, an empty name means that there is none.
+  const named = { ...options, admin: admin || undefined, issuer: issuer || undefined };
+  return mergeRecords(imported, await fieldsFromOptions(named));
+}
+
+/** Reads the files that the options name. A field that no option names is undefined. */
+export async function fieldsFromOptions(options: RecordOptions): Promise<PartialRecord> {
+  const { delivery, revision, hostname, issuer, passwordHashFile, passwordLogin } = options;
   const passwordHash =
     passwordHashFile && (await readText(passwordHashFile, PASSWORD_HASH_FILE_BYTES)).trim();
-  return mergeRecords(imported, {
+  return {
     delivery,
-    selector: selectorFields(options),
-    sshKeys: await readSshKeys(options.sshKeys),
-    attestation: attestationFromOptions(options),
+    selector: ifAny(selectorFields(options)),
+    sshKeys: options.sshKeys && (await readSshKeys(options.sshKeys)),
+    attestation: ifAny({
+      issuer,
+      measurement: options.measurement && parsePins(options.measurement),
+    }),
     revision: revision === undefined ? undefined : await wholeRevision(revision),
     hostname,
     metaData: options.metaData && parseLabelPairs(options.metaData),
-    admin: name ? { name, passwordHash, passwordLogin } : undefined,
+    admin: ifAny({ name: options.admin, passwordHash, passwordLogin }),
     networkConfig:
       options.networkConfig && (await readText(options.networkConfig, limits.networkConfigBytes)),
     platform: options.platform && (await readPlatformFiles(options.platform)),
     userData: options.userData && toBase64(await readBytes(options.userData, limits.userDataBytes)),
-  });
+    reusableSeed: options.reusableSeed,
+    // An update may give part of the admin or of the attestation. The broker checks the whole.
+  } as PartialRecord;
 }
 
-function attestationFromOptions(options: RecordOptions): InstanceRecord["attestation"] {
-  const { delivery, issuer, measurement = [] } = options;
-  if (delivery !== "attested") {
-    if (!issuer && measurement.length === 0) return undefined;
-    throw wrongCall("--issuer and --measurement need --delivery attested");
-  }
-  if (!issuer) throw wrongCall("attested delivery needs --issuer");
+function ifAny<Fields extends object>(fields: Fields): Fields | undefined {
+  return Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
+}
+
+function parsePins(pairs: string[]): Record<string, string[]> {
   const pins = new Map<string, string[]>();
-  for (const [name, value] of measurement.flatMap((pair) =>
-    Object.entries(parseLabelPairs([pair])),
-  ))
+  for (const [name, value] of pairs.flatMap((pair) => Object.entries(parseLabelPairs([pair]))))
     pins.set(name, [...(pins.get(name) ?? []), value]);
-  return { issuer, measurement: Object.fromEntries(pins) };
+  return Object.fromEntries(pins);
 }
 
-async function readSshKeys(paths: string[] = []): Promise<string[]> {
+async function readSshKeys(paths: string[]): Promise<string[]> {
   const files = await Array.fromAsync(paths, async (path) =>
     parseAuthorizedKeys(path, await readText(path, limits.sshKeys * limits.sshKeyBytes)),
   );

@@ -11,6 +11,7 @@ import {
   sectionsOf,
   visible,
 } from "../channel/diff-text.ts";
+import type { ChannelHealth } from "../channel/health.ts";
 import { counted, pairsText, shortRevision } from "../output.ts";
 import {
   type Contents,
@@ -19,6 +20,7 @@ import {
   isUnconditional,
   type Variant,
 } from "./contents.ts";
+import { healthCards, platformFailures } from "./health.ts";
 import { conditionsText, type Html, matrix } from "./matrix.ts";
 
 // With more sections of changes than this, all of them start closed.
@@ -27,6 +29,7 @@ const MOST_OPEN = 20;
 export async function reportPage(
   catalog: Revision,
   diff: ChannelDiff | undefined,
+  health: ChannelHealth[] | undefined,
   showsPrivate: boolean,
 ): Promise<string> {
   const contents = contentsOf(catalog);
@@ -51,6 +54,7 @@ ${showsPrivate && html`<p class="notice">This page holds private content. Do not
 ${tile("matrix", catalog.layers.length, "Layers")}
 ${tile("documents", catalog.images.length, "Images")}
 ${diff && tile("changes", affectedImages(diff).length, "Images affected")}
+${health && tile("health", platformFailures(health), "Platform failures", true)}
 ${tile("unmatched", contents.unmatched.length, "Unmatched layers", true)}
 ${tile("bare", bareCount, "Images that get nothing", true)}
 </nav>
@@ -58,6 +62,7 @@ ${tile("bare", bareCount, "Images that get nothing", true)}
 <main>
 <section><h2 id="matrix">Images and layers</h2>${matrix(contents, new Map(diff?.layers.map(({ name, status }) => [name, status])))}</section>
 ${diff && html`<section><h2 id="changes">Changes</h2>${changes(diff)}</section>`}
+${health && html`<section><h2 id="health">Health of the channels</h2>${healthCards(health)}</section>`}
 <div class="pair">
 <section><h2 id="unmatched">Layers that match no image</h2>${unmatchedList(contents)}</section>
 <section><h2 id="bare">Images that get nothing</h2>${bareList(bare)}</section>

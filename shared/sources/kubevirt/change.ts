@@ -26,7 +26,7 @@ export function whyNoPatch(
   if (needsSerial && machine.spec.architecture === "s390x")
     return "an s390x guest has no SMBIOS and would not see the serial, so the VM must keep its disk or use a seed disk.";
   if (!token && delivery !== "attested")
-    return "the instance keeps its token, so an earlier patch still holds. For a new one, leave out --keep-token.";
+    return "the instance keeps its token, so an earlier patch still holds. For a new one, use instance rebuild.";
   return undefined;
 }
 

@@ -16,6 +16,7 @@ const cloudInitSource = z.strictObject({
 });
 
 const labelled = z.object({ volumeLabel: z.string().nullish() }).nullish();
+const present = z.object({}).nullish();
 
 const volume = z.object({
   name: z.string(),
@@ -23,7 +24,14 @@ const volume = z.object({
   cloudInitConfigDrive: cloudInitSource.nullish(),
   secret: labelled,
   configMap: labelled,
+  containerDisk: present,
+  ephemeral: present,
+  persistentVolumeClaim: present,
+  dataVolume: present,
+  hostDisk: present,
 });
+
+const disk = z.object({ name: z.string(), bootOrder: z.number().nullish(), cdrom: present });
 
 const credential = z.object({
   source: z.object({ secret: z.object({ secretName: z.string() }) }),
@@ -48,7 +56,7 @@ const instanceSpec = z.object({
   domain: z.object({
     firmware: smbiosTable.extend({ kernelBoot }).nullish(),
     chassis: smbiosTable.nullish(),
-    devices: z.object({ disks: z.array(z.object({ name: z.string() })).nullish() }).nullish(),
+    devices: z.object({ disks: z.array(disk).nullish() }).nullish(),
   }),
 });
 
@@ -80,6 +88,31 @@ export function parseMachine(manifest: KubeObject): Machine {
   const annotation = metadata?.annotations?.[IGNITION_ANNOTATION];
   const ignitionData = annotation?.length ? annotation : undefined;
   return { ...manifest, spec, ignitionData };
+}
+
+/**
+ * Whether what the guest writes to its root disk is still there after the VM has stopped. The root
+ * is taken to be the first disk in boot order that can hold an image. A CD-ROM is passed over, since
+ * it is most often an installer for the disk after it.
+ */
+export function hasLastingRoot({ spec }: Machine): boolean {
+  const volumes = new Map(spec.volumes?.map((it) => [it.name, it]));
+  const listed = spec.domain.devices?.disks ?? [];
+  const names = new Set(listed.map(({ name }) => name));
+  // KubeVirt adds a disk, after the listed ones, for each volume that has none.
+  const added = [...volumes.keys()].filter((name) => !names.has(name));
+  const root = listed
+    .filter(({ cdrom }) => !cdrom)
+    .toSorted((a, b) => (a.bootOrder ?? Number.MAX_VALUE) - (b.bootOrder ?? Number.MAX_VALUE))
+    .map(({ name }) => name)
+    .concat(added)
+    .flatMap((name) => volumes.get(name) ?? [])
+    .find((it) => isLasting(it) || it.containerDisk || it.ephemeral);
+  return root !== undefined && isLasting(root);
+}
+
+function isLasting({ persistentVolumeClaim, dataVolume, hostDisk }: Volume): boolean {
+  return Boolean(persistentVolumeClaim ?? dataVolume ?? hostDisk);
 }
 
 export function cloudInitOf({

@@ -1,0 +1,74 @@
+import { type Command, Option } from "commander";
+import { STATES } from "../../../shared/instances/life.ts";
+import type { InstanceSummary } from "../../../shared/instances/view.ts";
+import { toQuery } from "../../../shared/selector/selector.ts";
+import { pagesOf } from "../api-client.ts";
+import { wholeRevision } from "../channel/client.ts";
+import {
+  type JsonOption,
+  once,
+  refuseEmptySelector,
+  repeated,
+  type SelectorOptions,
+  selectorFields,
+} from "../options.ts";
+import { imageText, printResult, shortRevision, table } from "../output.ts";
+import { failureText } from "./text.ts";
+
+interface ListOptions extends SelectorOptions, JsonOption {
+  state?: string;
+  revision?: string;
+  long?: boolean;
+}
+
+interface Page {
+  instances: string[];
+  summaries?: InstanceSummary[];
+}
+
+const COLUMNS = ["ID", "STATE", "IMAGE", "REVISION", "HOSTNAME", "REPORTED", "FAILED"];
+
+export function withListOptions(command: Command): Command {
+  return command
+    .addOption(new Option("--state <state>", "only those in this state").choices(STATES))
+    .option("--revision <revision>", "only those on this revision; its start is enough", once)
+    .option("--os <id>", "only those with this OS", once)
+    .option("--label <name=value>", "only those with this label; may be repeated", repeated)
+    .option("-l, --long", "print a table, as in a terminal, where a pipe gets one id a line");
+}
+
+export async function list(options: ListOptions): Promise<void> {
+  refuseEmptySelector(options);
+  const { state, revision, json, long = process.stdout.isTTY && !json } = options;
+  const filters = {
+    ...toQuery(selectorFields(options)),
+    ...(state && { state }),
+    ...(revision !== undefined && { revision: await wholeRevision(revision) }),
+    ...(long && { view: "summary" }),
+  };
+  const pages = await Array.fromAsync(pagesOf<Page>("/v1/instances", filters));
+  // A filtered list is in order only within a page, and may meet an instance again after it changes.
+  const instances = [...new Set(pages.flatMap((page) => page.instances))].sort();
+  if (!long) return printResult(options, { instances }, () => instances);
+
+  const byId = new Map(pages.flatMap((page) => page.summaries ?? []).map((it) => [it.id, it]));
+  const summaries = instances.flatMap((id) => byId.get(id) ?? []);
+  printResult(options, { instances, summaries }, () =>
+    table([COLUMNS, ...instances.map((id) => rowOf(id, byId.get(id)))]),
+  );
+}
+
+function rowOf(id: string, summary: InstanceSummary | undefined): string[] {
+  if (!summary) return [id, "damaged"];
+  const [first, ...others] = summary.failures;
+  const more = others.length > 0 ? ` and ${others.length} more` : "";
+  return [
+    id,
+    summary.state,
+    imageText(summary.selector),
+    shortRevision(summary.revision),
+    summary.hostname ?? "-",
+    summary.reportedAt?.replace(/\.\d+Z$/, "Z") ?? "-",
+    first ? failureText(first) + more : "-",
+  ];
+}
