@@ -48,15 +48,32 @@ test("init overwrites nothing, and says what it kept", async () => {
   });
 });
 
-test("with --from, images get that vendor-data and none of the starter's", async () => {
-  const source = await folderOf({ good: "#cloud-config\ntimezone: Europe/Paris\n", bad: "" });
-  const catalog = join(await makeProject("--from", join(source, "good")), "catalog");
-  const { stdout } = await bootseal(["render", "--catalog", catalog, "--os", "debian"]);
+test("with --from, images get that vendor-data alone, once the layer is opened as init says", async () => {
+  const cwd = await folderOf({ good: "#cloud-config\ntimezone: Europe/Paris\n", bad: "" });
+  const { code, stderr } = await bootseal(["init", "--from", "good"], { cwd });
+  expect(code).toBe(0);
+  const render = () => bootseal(["render", "--catalog", "catalog", "--os", "debian"], { cwd });
+  expect((await render()).stdout).not.toContain("Europe/Paris");
+
+  const [, line, file] = /remove "(.*)" from (.*)\.\n/.exec(stderr);
+  await writeFile(join(cwd, file), (await readFile(join(cwd, file), "utf8")).replace(line, ""));
+  const { stdout } = await render();
   expect(stdout).toContain("Europe/Paris");
   expect(stdout).not.toContain("ntp");
 
-  expect((await bootseal(["init", "new", "--from", "bad"], { cwd: source })).code).toBe(1);
-  expect(existsSync(join(source, "new"))).toBe(false);
+  expect((await bootseal(["init", "new", "--from", "bad"], { cwd })).code).toBe(1);
+  expect(existsSync(join(cwd, "new"))).toBe(false);
+});
+
+test("an import that leaves out a part makes the rest, keeps that part, and fails", async () => {
+  const include = "#include\nhttps://example.com/more";
+  const cwd = await folderOf({ data: JSON.stringify(["#!/bin/sh\ntrue", include]) });
+  const { code, stderr } = await bootseal(["init", "--from", "data"], { cwd });
+  expect(code).toBe(1);
+  expect(stderr).toMatch(/Left out part-002 .* download each document/);
+  const layer = join(cwd, "catalog/50-imported");
+  expect(await readdir(layer)).toEqual(["01-script.sh", "IMPORT.md", "layer.yaml"]);
+  expect(await readFile(join(layer, "IMPORT.md"), "utf8")).toContain("https://example.com/more");
 });
 
 test("--upgrade replaces the project's copy of Bootseal, and nothing else", async () => {

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { layerFromVendorData } from "../../infra/cli/import-vendor-data.ts";
 import { startBroker } from "../support/broker.ts";
 import { cloudConfig, folderOf } from "../support/catalog.ts";
 import { archive, multipart, part } from "../support/vendor-data.ts";
-import { createJail, RELEASES } from "./support/cloud-init.ts";
+import { configDrive, createJail, RELEASES } from "./support/cloud-init.ts";
 
-const SEED = "/var/lib/cloud/seed/nocloud";
+const SEED = "/var/lib/cloud/seed";
 const log = (word) => `echo ${word} >>/var/log/order`;
 const script = (word) => `#!/bin/sh\n${log(word)}\n`;
 
@@ -24,20 +24,51 @@ async function effects(options, boots) {
   return { cloudConfig, order, motd: await read("/etc/motd"), apt: await jail.aptCalls() };
 }
 
-async function expectSameEffects(release, vendorData, { userData = "", boots = 1 } = {}) {
+/** For each datasource, the options of a jail whose seed folder holds this vendor-data. */
+const SEEDS = {
+  NoCloud: (vendorData, userData) => ({
+    files: {
+      [`${SEED}/nocloud/meta-data`]: "instance-id: original\n",
+      [`${SEED}/nocloud/user-data`]: userData,
+      [`${SEED}/nocloud/vendor-data`]: vendorData,
+    },
+  }),
+  ConfigDrive: (vendorData) => ({
+    cloudCfg: configDrive(),
+    files: {
+      [`${SEED}/config_drive/openstack/latest/meta_data.json`]: '{"uuid": "original"}',
+      [`${SEED}/config_drive/openstack/latest/vendor_data.json`]: vendorData,
+    },
+  }),
+  MAAS: (vendorData) => ({
+    cloudCfg: { datasource_list: ["MAAS"] },
+    files: {
+      [`${SEED}/maas/meta-data/instance-id`]: "original",
+      [`${SEED}/maas/meta-data/local-hostname`]: "original",
+      [`${SEED}/maas/meta-data/vendor-data`]: vendorData,
+    },
+  }),
+};
+
+async function expectSameEffects(
+  release,
+  vendorData,
+  { userData = "", boots = 1, datasource = "NoCloud", cloudCfg = {} } = {},
+) {
   const layer = await layerFromVendorData(join(await folderOf({ vendorData }), "vendorData"));
-  const revision = await broker.publish(Object.fromEntries(layer));
-  const { seedUrl } = await broker.register(`${release}-${revision.slice(0, 12)}`, {
-    userData: btoa(userData),
-  });
-  const files = {
-    [`${SEED}/meta-data`]: "instance-id: original\n",
-    [`${SEED}/user-data`]: userData,
-    [`${SEED}/vendor-data`]: vendorData,
-  };
-  const original = await effects({ release, files }, boots);
-  expect(await effects({ release, seedUrl }, boots)).toEqual(original);
-  return original;
+  using stderr = vi.spyOn(process.stderr, "write").mockReturnValue(true);
+  layer.report("catalog");
+  const revision = await broker.publish(Object.fromEntries(layer.files));
+  const { seedUrl } = await broker.register(
+    `${release}-${revision.slice(0, 12)}-${datasource.toLowerCase()}`,
+    {
+      userData: btoa(userData),
+    },
+  );
+  const seed = SEEDS[datasource](vendorData, userData);
+  const original = await effects({ release, cloudCfg, ...seed }, boots);
+  expect(await effects({ release, cloudCfg, seedUrl }, boots)).toEqual(original);
+  return { ...original, said: stderr.mock.calls.join("") };
 }
 
 test.each(RELEASES)("imported MIME does what the original did, on %s", async (release) => {
@@ -66,8 +97,6 @@ write_files: [{path: /etc/motd, permissions: 0644, content: "café\\n\\n  two\\n
     ),
     part("text/cloud-config", `${steps}\nntp: {pools: [b]}`),
     part("text/jinja2", `## template: jinja\n${script("{{ v1.distro }}")}`, { filename: "a.sh" }),
-    part("text/x-shellscript-per-boot", script("never")),
-    part("text/x-shellscript", log("no-interpreter"), { filename: "bare" }),
   ]);
   const original = await expectSameEffects(release, gzipSync(message), { boots: 2 });
   const early = ["hook-1", "hook-2", "bootcmd"];
@@ -116,6 +145,93 @@ test.each(RELEASES)("merge rules and patches give what they gave, on %s", async 
     dictionary: { x: { n: 1.5 }, z: 2, "a/b": "m" },
     from_template: "debian",
   });
+});
+
+test.each(RELEASES)("careless MIME is read as cloud-init reads it, on %s", async (release) => {
+  const append = "list(append)+dict(recurse_list)";
+  const message = multipart([
+    part("text/text/cloud-config", cloudConfig("replaced: [1]\nappended: [1]\ntemplated: [1]")),
+    part("text/cloud-config", "replaced: [2]", { "merge-type": append }),
+    part("text/cloud-config", "appended: [2]", { "X-Merge-Type": append }),
+    part("text/text/jinja2", `## template: jinja\n${cloudConfig("templated: [{{ v1.distro }}]")}`),
+    part("text/text/cloud-boothook", script("not-a-hook")),
+    part("text/text/x-shellscript-per-boot", script("not-per-boot")),
+    part("shellscript", `#cloud-boothook\n${script("no-slash")}`),
+    `Content-Type: text/text/x-shellscript; charset="us-ascii"\n${script("no-blank")}\n${log("line")}`,
+    script("no-headers"),
+    part('text/plain; name="a-lost-name"', script("unnamed")),
+    part('text/x-shellscript; name="a-name"', script("named")),
+    part("message/rfc822", part("text/plain", script("attached")), {
+      "Content-Transfer-Encoding": "7bit",
+    }),
+    part("text/jinja2", `##template:jinja\n${script("{{ 1 + 1 }}")}`),
+  ]).replace(/--\n$/, "\n");
+  const { order, cloudConfig: result } = await expectSameEffects(release, message);
+  expect(order.join(" ")).toBe(
+    "no-slash named not-a-hook not-per-boot no-blank line no-headers unnamed attached 2",
+  );
+  expect(result).toEqual({ replaced: [2], appended: [1, 2], templated: ["debian"] });
+});
+
+test.each(RELEASES)("each part that is named as ignored had no effect, on %s", async (release) => {
+  const never = script("never");
+  const entries = [
+    { type: "text/plain", content: never },
+    { type: "text/text/x-shellscript", content: never },
+    { type: "text/x-shellscript", content: cloudConfig(`bootcmd: ["${log("never")}"]`) },
+    archive([never]),
+    "#include\nfile:///absent",
+  ];
+  const ignored = [
+    ...["boot", "instance", "once"].map((per) => part(`text/x-shellscript-per-${per}`, never)),
+    part("text/x-shellscript", never, { filename: "same" }),
+    part("text/x-shellscript", log("never"), { filename: "same" }),
+    part("text/x-shellscript", never, { filename: "%" }),
+    part("text/x-shellscript charset=utf-8", never),
+    part("text/cloud-boothook", log("never")),
+    part("application/octet-stream", never),
+    part("application/x-gzip", gzipSync(multipart([part("text/plain", never)], "inner"))),
+    part("multipart/mixed", never, { "Content-Transfer-Encoding": "7bit" }),
+    part("text/jinja2", never),
+    part("text/jinja2", `## template: jinja\n${archive([never])}`),
+  ];
+  const message = multipart([
+    ...ignored,
+    part("text/plain", archive(entries)),
+    part("text/plain", script("ran")),
+  ]);
+  const scripts = ["vendor", "per_once", "per_boot", "per_instance", "user"];
+  const { order, said } = await expectSameEffects(
+    release,
+    `${message}--outer\n${part("text/plain", never)}`,
+    { boots: 2, cloudCfg: { cloud_final_modules: scripts.map((it) => `scripts_${it}`) } },
+  );
+  expect(order).toEqual(["ran"]);
+  expect(said.match(/Ignored/g)).toHaveLength(ignored.length + entries.length + 1);
+});
+
+const documents = [
+  cloudConfig(`runcmd: ["${log("replaced")}"]\nlocale: C`),
+  multipart([part("text/plain", script("mime"))]),
+  script("script"),
+  cloudConfig(`runcmd: ["${log("runcmd")}"]`),
+];
+
+const asMessage = multipart(
+  documents.map((it) => (it.startsWith("#") ? part("text/plain", it) : it)),
+  "whole",
+);
+const asGzip = documents.map((it) => `- !!binary ${gzipSync(it).toString("base64")}\n`);
+
+test.each([
+  ["bookworm", "ConfigDrive", JSON.stringify({ "cloud-init": documents, other: script("never") })],
+  ["trixie", "ConfigDrive", JSON.stringify(documents)],
+  ["bookworm", "MAAS", `cloud-init: |\n${asMessage.replace(/^(?=.)/gm, "  ")}`],
+  ["trixie", "MAAS", `cloud-init:\n${asGzip.join("")}`],
+])("a wrapper gives what it gave on %s, from %s", async (release, datasource, wrapper) => {
+  const { order, cloudConfig: result } = await expectSameEffects(release, wrapper, { datasource });
+  expect(order).toEqual(["mime", "script", "runcmd"]);
+  expect(result.locale).toBe("C");
 });
 
 test("a single document with a secret meets the tenant's user-data as it did", async () => {

@@ -51,7 +51,7 @@ async function init(folder: string, { from }: InitOptions): Promise<void> {
   else await vendorPackage(folder);
 
   if (layer) {
-    for (const [name, text] of layer) await writeAtomically(join(catalog, name), text, 0o644);
+    for (const [name, text] of layer.files) await writeAtomically(join(catalog, name), text, 0o644);
     await cp(packageFile("infra/catalog/images.yaml"), join(catalog, "images.yaml"));
   } else {
     await cp(packageFile("infra/catalog"), catalog, { recursive: true });
@@ -60,6 +60,7 @@ async function init(folder: string, { from }: InitOptions): Promise<void> {
     `Made ${catalog}, and the files to deploy it. List your own images in its images.yaml. To try it, in ${folder}:`,
     `  node ${VENDOR}/dist/cli/bootseal.js serve --catalog catalog`,
   );
+  layer?.report(catalog);
 }
 
 async function upgrade(folder: string): Promise<void> {
