@@ -48,6 +48,12 @@ test.each([
   }
 });
 
+test("MIME can end its lines with carriage returns alone", async () => {
+  const message = `Subject: x\n${multipart([part("text/plain", script(1))])}`;
+  const { files } = await imported(message.replaceAll("\n", "\r"));
+  expect(files["01-script.sh"]).toBe(script(1));
+});
+
 test("a wrapper's other keys are named", async () => {
   const { said, fails } = await imported(JSON.stringify({ static: {}, "cloud-init": script(1) }));
   expect(said).toContain('the other keys of the wrapper, "static"');

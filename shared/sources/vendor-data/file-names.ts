@@ -22,6 +22,6 @@ export function fileName(kind: Kind, { name, type, content }: TextPart): string 
   const interpreter = /#!.*/.exec(content)?.[0] ?? "";
   const extension =
     kind === "cloud-config" ? ".yaml" : EXTENSIONS.find(([it]) => it.test(interpreter))?.[1];
-  const base = stem.includes(kind) ? stem : [kind, stem].filter(Boolean).join("-");
+  const base = `-${stem}-`.includes(`-${kind}-`) ? stem : [kind, stem].filter(Boolean).join("-");
   return `${base}${extension ?? ""}${type === TYPES.template ? ".j2" : ""}`;
 }

@@ -88,6 +88,11 @@ function changedKeys(before: ValueMap, after: ValueMap): string[] {
 }
 
 function readConfig(part: TextPart, draft: Draft): ValueMap | undefined {
+  if (/^\s*## ?template: ?jinja/i.test(part.content)) {
+    draft.notes.push(
+      `${part.name} is labelled text/cloud-config, so its template was never rendered, nor is it now.`,
+    );
+  }
   const source = new SourceFile(part.name, part.content);
   const tree = readYaml(source);
   if (!tree || source.failed) {
@@ -99,11 +104,6 @@ function readConfig(part: TextPart, draft: Draft): ValueMap | undefined {
     return undefined;
   }
   if (tree.kind !== "map" && !isNull(tree)) refuse("it is not a map");
-  if (/^\s*## ?template: ?jinja/i.test(part.content)) {
-    draft.notes.push(
-      `${part.name} is labelled text/cloud-config, so its template was never rendered, nor is it now.`,
-    );
-  }
   return checkCloudConfig(source, tree);
 }
 

@@ -20,10 +20,11 @@ const WEAK_TYPES = [TYPES.plain, "text/x-not-multipart", TYPES.script];
 const GZIP_TYPE =
   /^application\/(?:(?:x-)?gzip(?:-compressed)?|gzipped|x-gunzip|x-compress(?:ed)?)$/;
 const MIME_HEADERS =
-  /^(?:From .*\r?\n)?(?:(?:[\w-]+:|[ \t]).*\r?\n)*?(?:mime-version|content-type):/i;
+  /^(?:From .*(?:\r\n?|\n))?(?:(?:[\w-]+:|[ \t]).*(?:\r\n?|\n))*?(?:mime-version|content-type):/i;
 // cloud-init looks this far into a document for a MIME-Version header.
 const HEAD_LENGTH = 4096;
 const MOST_PARTS = 10_000;
+const [LF, CR] = [0x0a, 0x0d];
 
 /** Takes vendor-data apart as cloud-init's datasources and its UserDataProcessor do. */
 export async function splitVendorData(file: Bytes): Promise<VendorData> {
@@ -67,7 +68,8 @@ async function leavesOf(document: Bytes, notes: Set<string>): Promise<MimePart[]
     notes.add(
       "Its MIME has no MIME-Version header, so cloud-init ignored what the layer now does.",
     );
-  return readMime(bytes);
+  // Python takes a carriage return alone for a line end too.
+  return readMime(bytes.includes(LF) ? bytes : bytes.map((byte) => (byte === CR ? LF : byte)));
 }
 
 async function partsOf(leaf: MimePart, inflate: Inflate): Promise<Part[]> {
