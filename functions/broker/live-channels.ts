@@ -7,12 +7,15 @@ import { asStoreFault } from "../../shared/store/revisions.ts";
 import type { LoadedRevision, OpenRevision } from "./revisions.ts";
 
 const POINTER_TTL_MS = 5000;
+// The rest of a pointer's life is the time that a new revision has to load with nobody waiting.
+const REFRESH_AFTER_MS = 3000;
 // How long a request waits for a slow store before it takes the last good revision.
 const PATIENCE_MS = 1000;
 const REFRESH_DEADLINE_MS = 2 * READ_DEADLINE_MS + 1000;
 
 interface Pointer {
   revision: LoadedRevision;
+  refreshAt: number;
   freshUntil: number;
 }
 
@@ -45,10 +48,15 @@ export class LiveChannels {
     this.#options = options;
   }
 
-  /** Returns the channel's revision if that is known without reading the store. */
+  /**
+   * Returns the channel's revision if that is known without waiting for the store. One that will
+   * soon be too old is read again in the background.
+   */
   peek(channel: string, now: number): LoadedRevision | undefined {
     const pointer = this.#pointers.get(channel);
-    return pointer && now < pointer.freshUntil ? pointer.revision : undefined;
+    if (!pointer || now >= pointer.freshUntil) return undefined;
+    if (now >= pointer.refreshAt) this.#refresh(channel, now);
+    return pointer.revision;
   }
 
   /**
@@ -82,7 +90,7 @@ export class LiveChannels {
   /** Like `expire`, but loads the new revision first. Guests get the old one until then. */
   async advance(channel: string): Promise<void> {
     // If this fails, the next request reads again and reports why.
-    await this.#read(channel).catch(() => undefined);
+    await this.#read(channel).catch((error) => isAbsence(error) && this.#pointers.delete(channel));
     this.expire(channel);
   }
 
@@ -94,7 +102,8 @@ export class LiveChannels {
       this.#refreshes.get(channel) === refresh && this.#refreshes.delete(channel);
     const result = this.#read(channel).then(
       (revision) => {
-        if (finish()) this.#pointers.set(channel, { revision, freshUntil: now + POINTER_TTL_MS });
+        const [refreshAt, freshUntil] = [now + REFRESH_AFTER_MS, now + POINTER_TTL_MS];
+        if (finish()) this.#pointers.set(channel, { revision, refreshAt, freshUntil });
         return revision;
       },
       (error) => this.#recover(channel, error, finish()),
@@ -114,10 +123,12 @@ export class LiveChannels {
   #recover(channel: string, error: unknown, isCurrent: boolean): LoadedRevision {
     const until = this.#options.now() + PATIENCE_MS;
     const lastGood = this.#pointers.get(channel);
-    const isAbsent = hasCode(error, "unknown-channel") || hasCode(error, "nothing-published");
-    if (lastGood && !isAbsent) {
+    if (lastGood && !isAbsence(error)) {
       this.#options.onStale(channel, error);
-      if (isCurrent) lastGood.freshUntil = until;
+      if (isCurrent) {
+        lastGood.refreshAt = until;
+        lastGood.freshUntil = Math.max(lastGood.freshUntil, until);
+      }
       return lastGood.revision;
     }
     if (isCurrent) this.#pointers.delete(channel);
@@ -125,4 +136,8 @@ export class LiveChannels {
       this.#missing.set(channel, { error, until });
     throw error;
   }
+}
+
+function isAbsence(error: unknown): boolean {
+  return hasCode(error, "unknown-channel") || hasCode(error, "nothing-published");
 }

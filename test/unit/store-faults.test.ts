@@ -106,8 +106,13 @@ describe("Nova, which waits five seconds and does not retry,", () => {
    */
   async function askSlow(broker, readMs) {
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "Date"] });
-    broker.intercept = (_, proceed) =>
-      new Promise((done) => setTimeout(done, readMs)).then(proceed);
+    let reads = 0;
+    broker.intercept = async (_, proceed) => {
+      reads++;
+      await new Promise((done) => setTimeout(done, readMs));
+      reads--;
+      return proceed();
+    };
     const started = Date.now();
     let response;
     askAsNova(broker).then((it) => {
@@ -115,7 +120,7 @@ describe("Nova, which waits five seconds and does not retry,", () => {
     });
     while (!response) {
       // The clock moves only while the broker waits for a read.
-      if (vi.getTimerCount() > 1) await vi.advanceTimersByTimeAsync(100);
+      if (reads > 0) await vi.advanceTimersByTimeAsync(100);
       await new Promise(setImmediate);
     }
     return { response, ms: Date.now() - started };
