@@ -66,6 +66,16 @@ test("the zip publishes, registers and serves on Node 22", async () => {
   for (const path of ["/image-data?os=debian", `/seed/${token}/ignition`, "/openapi.json"])
     expect((await broker.request(path)).status).toBe(200);
 
+  // The API's thread must pass on the host's own refusal, and the Functions host must route PATCH.
+  const chunked = await broker.request("/v1/revisions", {
+    method: "POST",
+    headers: { authorization: `Bearer ${keys.tokens.admin}` },
+    body: new Blob(["{}"]).stream(),
+    duplex: "half",
+  });
+  expect(await chunked.text()).toContain("on Azure, a body needs a Content-Length");
+  expect((await broker.api("PATCH", "/v1/nothing", {})).body.code).toBe("unknown-route");
+
   const verifying = await broker.register("verifying", { ...record, delivery: "token" });
   const cwd = await folderOf({ token: verifying.token });
   const options = ["--url", host.url, "--trust", keys.paths.trust, "--token-file", "token"];

@@ -88,6 +88,18 @@ test("the body of an unknown caller is not read, and a broken one is refused", a
   expect(await (await post({ pull })).text()).toContain("the body was cut short");
 });
 
+test("a body that comes as one large chunk arrives whole", async () => {
+  const files = marked("whole");
+  const body = new TextEncoder().encode(JSON.stringify({ files }).padStart(3 * 2 ** 20 + 50));
+  const reply = await post({
+    start(stream) {
+      stream.enqueue(body);
+      stream.close();
+    },
+  });
+  expect((await reply.json()).revision).toBe(await broker.upload(files));
+});
+
 test("if the thread crashes, its callers get a 503 and the next call starts another", async () => {
   // The thread cannot take this message apart, and throws.
   expect((await post({ pull: () => threads[0].postMessage(null) })).status).toBe(503);

@@ -1,6 +1,4 @@
-import { buffer } from "node:stream/consumers";
 import { type ContainerClient, RestError } from "@azure/storage-blob";
-import type { Bytes } from "../../../shared/bytes.ts";
 import type { ObjectStore } from "../../../shared/store/object-store.ts";
 
 export function createBlobStore(container: ContainerClient): ObjectStore {
@@ -8,10 +6,15 @@ export function createBlobStore(container: ContainerClient): ObjectStore {
     async get(key) {
       const blob = await container.getBlobClient(key).download().catch(expect("BlobNotFound"));
       if (!blob) return undefined;
-      return {
-        body: (await buffer(blob.readableStreamBody as NodeJS.ReadableStream)) as Bytes,
-        etag: blob.etag ?? "",
-      };
+      // Each chunk is copied as it comes, since joining them at the end would keep guests waiting.
+      // The SDK fails a download that has no length, or that ends short of it.
+      const body = new Uint8Array(blob.contentLength as number);
+      let filled = 0;
+      for await (const chunk of blob.readableStreamBody as AsyncIterable<Buffer>) {
+        body.set(chunk, filled);
+        filled += chunk.length;
+      }
+      return { body, etag: blob.etag ?? "" };
     },
     async put(key, body, etag) {
       const conditions = etag ? { ifMatch: etag } : { ifNoneMatch: "*" };

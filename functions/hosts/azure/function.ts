@@ -3,6 +3,7 @@ import { withoutPort } from "../../../shared/access/networks.ts";
 import { BootsealError } from "../../../shared/errors.ts";
 import { readSetting } from "../../broker/settings.ts";
 import { createBroker } from "../../create-broker.ts";
+import { apiInThread } from "../node/api-thread.ts";
 import { createBlobStore } from "./blob-store.ts";
 import { openContainer } from "./container.ts";
 
@@ -12,6 +13,7 @@ const broker = createBroker({
     readSetting(process.env, "BOOTSEAL_CONTAINER_URL", (url) =>
       createBlobStore(openContainer(url, process.env.AZURE_CLIENT_ID)),
     ),
+  answerApi: apiInThread(process.env),
   log: (line) => console.log(JSON.stringify(line)),
 });
 
@@ -32,11 +34,7 @@ async function handler(incoming: HttpRequest): Promise<HttpResponseInit> {
   const response = await broker.fetch(request, () =>
     withoutPort(headers.get("x-forwarded-for")?.split(",").at(-1) ?? ""),
   );
-  return {
-    status: response.status,
-    headers: [...response.headers],
-    body: response.body && (await response.bytes()),
-  };
+  return { status: response.status, headers: [...response.headers], body: response.body };
 }
 
 /**

@@ -4,11 +4,13 @@ import { BootsealError, messageOf } from "../../../shared/errors.ts";
 import { CHANNELS } from "../../../shared/store/channels.ts";
 import type { AnswerApi, RequestFacts, Services } from "../../broker/context.ts";
 import type { Environment } from "../../broker/settings.ts";
-import type { ApiRequest, ApiSide, GuestSide } from "./api-worker.ts";
+import type { ApiRequest, ApiSide, GuestSide, Refusal } from "./api-worker.ts";
 import { type Connection, connect } from "./thread-calls.ts";
 
 // The Fetch API cannot make a request with these, and the API has no such route.
 const UNSENDABLE = ["TRACE", "TRACK", "CONNECT"];
+// Sending a chunk copies it, and Azure gives a whole body as one chunk.
+const CHUNK_BYTES = 1024 * 1024;
 
 /**
  * Runs the management API in a thread of its own, so that nothing that it parses, checks or encodes
@@ -33,7 +35,8 @@ export function apiInThread(environment: Environment): AnswerApi {
       ...store,
       put: (key, body, etag) => follow(key, store.put(key, body, etag)),
       delete: (key, etag) => follow(key, store.delete(key, etag)),
-      read: async (id) => (await (bodies.get(id) as AsyncIterator<Bytes>).next()).value,
+      read: (id) =>
+        (bodies.get(id) as AsyncIterator<Bytes>).next().then(({ value }) => value, refusalOf),
     } satisfies GuestSide);
     worker.on("error", (error) => {
       thread = undefined;
@@ -64,14 +67,21 @@ export function apiInThread(environment: Environment): AnswerApi {
 
 /** A generator does not touch the body until its first chunk is asked for. */
 async function* chunksOf(request: Request): AsyncGenerator<Bytes, undefined> {
-  if (request.body) yield* request.body.values({ preventCancel: true }) as AsyncIterable<Bytes>;
+  for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
+    for (let start = 0; start < chunk.length; start += CHUNK_BYTES)
+      yield new Uint8Array(chunk.subarray(start, start + CHUNK_BYTES));
+  }
 }
 
 function callerOf(clientAddress: RequestFacts["clientAddress"]): ApiRequest["caller"] {
   try {
     return { address: clientAddress() };
   } catch (error) {
-    if (!(error instanceof BootsealError)) throw error;
-    return { code: error.code, message: error.message };
+    return refusalOf(error);
   }
+}
+
+function refusalOf(error: unknown): Refusal {
+  if (!(error instanceof BootsealError)) throw error;
+  return { code: error.code, message: error.message };
 }

@@ -12,6 +12,12 @@ import { connect } from "./thread-calls.ts";
 /** Where this module is, which only the bundler knows. */
 export const MODULE_URL = import.meta.url;
 
+/** An error of the host's that the caller must see. Thrown across threads, it would lose its code. */
+export interface Refusal {
+  code: ErrorCode;
+  message: string;
+}
+
 export interface ApiRequest {
   id: string;
   url: string;
@@ -19,7 +25,7 @@ export interface ApiRequest {
   headers: [string, string][];
   log: LogLine;
   /** The caller's address, or why the host refuses to give one. */
-  caller: { address: string | undefined } | { code: ErrorCode; message: string };
+  caller: { address: string | undefined } | Refusal;
 }
 
 export interface ApiReply {
@@ -36,7 +42,7 @@ export interface ApiSide {
 
 /** What the guests' thread offers: the store, and the next part of a request's body. */
 export interface GuestSide extends ObjectStore {
-  read(id: string): Promise<Bytes | undefined>;
+  read(id: string): Promise<Bytes | Refusal | undefined>;
 }
 
 if (parentPort && workerData?.apiEnvironment) serve(parentPort, workerData.apiEnvironment);
@@ -55,8 +61,9 @@ function serve(port: MessagePort, environment: Environment): void {
   function bodyOf(id: string): ReadableStream<Bytes> {
     const pull = async (stream: ReadableStreamDefaultController<Bytes>): Promise<void> => {
       const chunk = await call("read", id);
-      if (chunk) stream.enqueue(chunk);
-      else stream.close();
+      if (!chunk) stream.close();
+      else if ("code" in chunk) stream.error(new BootsealError(chunk.code, chunk.message));
+      else stream.enqueue(chunk);
     };
     // Nothing is read ahead, so the body of an unknown caller is never read.
     return new ReadableStream({ pull }, { highWaterMark: 0 });

@@ -5,7 +5,6 @@
 import { readFileSync } from "node:fs";
 import Module from "node:module";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import { pathToFileURL } from "node:url";
 import { serve } from "../server.ts";
 
@@ -39,7 +38,10 @@ async function invoke(incoming) {
     url: `http://${incoming.headers.host}${incoming.url}`,
     headers: { ...incoming.headers, "x-forwarded-for": forwarded },
     // The host passes on only a body that has a length.
-    body: incoming.headers["content-length"] > 0 ? { bytes: await buffer(incoming) } : null,
+    body:
+      incoming.headers["content-length"] > 0
+        ? { bytes: Buffer.concat(await incoming.toArray()) }
+        : null,
   };
   const request = { inputData: [{ name, data: { http } }] };
   const invocation = model.getInvocationModel({
