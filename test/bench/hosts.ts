@@ -8,7 +8,7 @@ import { ROOT, start } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 export const keys = await makeKeys();
-const SETTINGS = { ...keys.secrets, BOOTSEAL_SEED_NETWORKS: "127.0.0.0/8" };
+export const SETTINGS = { ...keys.secrets, BOOTSEAL_SEED_NETWORKS: "127.0.0.0/8" };
 export const WORKER = join(ROOT, "dist/cloudflare/worker.js");
 const BASELINES = join(ROOT, "dist/bench");
 
@@ -35,7 +35,7 @@ async function startNode(script, state, flags = []) {
   };
 }
 
-async function startWorkerd(script, state, inspect) {
+export async function startWorkerd(script, state, overrides = {}) {
   const children = () =>
     readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").trim().split(" ");
   const before = children();
@@ -44,7 +44,7 @@ async function startWorkerd(script, state, inspect) {
     modules: [{ type: "ESModule", path: script }],
     unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
     handleStructuredLogs: () => {},
-    ...(inspect && { inspectorPort: 0 }),
+    ...overrides,
   });
   return {
     url: (await miniflare.unsafeGetDirectURL()).origin,
@@ -66,7 +66,8 @@ const SERVERS = {
     baseline: (state) => startNode(join(BASELINES, "baseline-node.js"), state),
   },
   workerd: {
-    broker: (state, inspect, script = WORKER) => startWorkerd(script, state, inspect),
+    broker: (state, inspect, script = WORKER) =>
+      startWorkerd(script, state, inspect ? { inspectorPort: 0 } : {}),
     baseline: (state) => startWorkerd(join(BASELINES, "baseline-worker.js"), state),
   },
 };

@@ -1,4 +1,4 @@
-// npm run bench -- [SECTION...] [--host node|workerd] [--rounds N]
+// npm run bench -- [SECTION...] [--host node|workerd|azure] [--rounds N]
 //                  [--peer-url URL... --peer-pid PID] [--worker FILE] [--guest-layers N]
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
@@ -7,7 +7,7 @@ import setUpScratch from "../support/scratch-setup.ts";
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
-    host: { type: "string", multiple: true, default: ["node", "workerd"] },
+    host: { type: "string", multiple: true },
     rounds: { type: "string", default: "15" },
     instances: { type: "string", default: "100000" },
     selectors: { type: "string", default: "1000000" },
@@ -49,9 +49,11 @@ const { benchPeakMemory } = await import("./peak-memory.ts");
 const { benchWaits } = await import("./waits.ts");
 const { benchCatalogCommands, benchGuestCommands } = await import("./commands.ts");
 
-const onEachHost = (bench) => async () => {
-  for (const host of values.host) await bench(host, options);
-};
+const onEachHost =
+  (bench, hosts = ["node", "workerd"]) =>
+  async () => {
+    for (const host of values.host ?? hosts) await bench(host, options);
+  };
 const SECTIONS = {
   replies: onEachHost(benchReplies),
   "catalog-size": onEachHost(benchCatalogSize),
@@ -59,7 +61,7 @@ const SECTIONS = {
   "cold-start": onEachHost(benchColdStart),
   memory: onEachHost(benchMemory),
   "peak-memory": () => benchPeakMemory(options),
-  waits: onEachHost(benchWaits),
+  waits: onEachHost(benchWaits, ["node", "workerd", "azure"]),
   commands: benchCatalogCommands,
   agent: () => benchGuestCommands(options),
 };

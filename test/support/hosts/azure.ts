@@ -57,16 +57,22 @@ export async function unpackAzureZip(cli = CLI) {
 
 let unpacked: Promise<string> | undefined;
 
-/** The zip's own contents, with Azurite. */
-export async function startAzure(settings, app = undefined, node = process.execPath) {
+/** One instance of the function app, from the zip's own contents. */
+export async function startInstance(env, app = undefined, node = process.execPath) {
   if (!app) unpacked ??= unpackAzureZip();
-  const [azurite, folder] = await Promise.all([startAzurite(), app ?? unpacked]);
-  const env = { BOOTSEAL_CONTAINER_URL: azurite.containerUrl, ...settings };
   const host = await start(
-    [node, join(import.meta.dirname, "functions-host.ts"), folder],
+    [node, join(import.meta.dirname, "functions-host.ts"), app ?? (await unpacked)],
     /Listening on (\S+)\n/,
     { env },
   );
+  return { ...host, url: host.match[1] };
+}
+
+/** One instance, with Azurite. */
+export async function startAzure(settings, app = undefined, node = process.execPath) {
+  const azurite = await startAzurite();
+  const env = { BOOTSEAL_CONTAINER_URL: azurite.containerUrl, ...settings };
+  const host = await startInstance(env, app, node);
   const stop = async () => void (await Promise.all([host.stop(), azurite.stop("SIGKILL")]));
-  return { ...host, url: host.match[1], stop, [Symbol.asyncDispose]: stop };
+  return { ...host, stop, [Symbol.asyncDispose]: stop };
 }

@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { convertV4MiniflareOptions, Miniflare } from "miniflare";
 import { OFFLINE_WRANGLER } from "./cloudflare.ts";
 
@@ -8,11 +9,15 @@ const { workerOptions, main } = unstable_getMiniflareWorkerOptions("wrangler.tom
 /**
  * What `wrangler dev` runs for this folder's wrangler.toml, without its reloading proxy in front.
  */
-export function createMiniflare(state, settings, overrides = {}) {
+export function createMiniflare(
+  state,
+  settings,
+  { unsafeEnableSharedStorage = false, ...overrides } = {},
+) {
   const { compatibilityDate, compatibilityFlags, r2Buckets, analyticsEngineDatasets, bindings } =
     workerOptions;
-  return new Miniflare(
-    convertV4MiniflareOptions({
+  return new Miniflare({
+    ...convertV4MiniflareOptions({
       compatibilityDate,
       compatibilityFlags,
       r2Buckets,
@@ -26,5 +31,15 @@ export function createMiniflare(state, settings, overrides = {}) {
       telemetry: { enabled: false },
       ...overrides,
     }),
-  );
+    unsafeEnableSharedStorage,
+  });
 }
+
+/**
+ * The overrides with which several workerd processes have one bucket. The first to start holds it.
+ */
+export const sharingBucket = (state, name) => ({
+  unsafeEnableSharedStorage: true,
+  unsafeDevRegistryPath: join(state, "registry"),
+  isolatedResourcePersistencePath: join(state, name),
+});
