@@ -5,7 +5,7 @@ import { catalogOf, oneOf } from "./catalogs.ts";
 import { brokerWith, keys, startServer } from "./hosts.ts";
 import { interleave, printTable } from "./measure.ts";
 
-const AUTHORIZATION = `authorization: Bearer ${keys.tokens.admin}\r\n`;
+export const AUTHORIZATION = `authorization: Bearer ${keys.tokens.admin}\r\n`;
 const SSH_KEY = ed25519Key();
 const { key } = await createRecipient();
 
@@ -17,19 +17,26 @@ const recordOf = (delivery, userDataBytes) => ({
   userData: randomBytes(userDataBytes).toString("base64"),
 });
 
-async function fleet(host, size, userDataBytes) {
-  const broker = await brokerWith(host, catalogOf(10));
-  const tokens = { "seed-url": [], token: [] };
-  const indexes = Array.from({ length: size }).keys();
+/** Returns the tokens. */
+export async function registerMany(broker, name, count, recordOf) {
+  const tokens = [];
+  const indexes = Array.from({ length: count }).keys();
   const register = async () => {
-    for (const index of indexes) {
-      const delivery = index % 4 ? "seed-url" : "token";
-      tokens[delivery].push(
-        (await broker.register(`vm-${index}`, recordOf(delivery, userDataBytes))).token,
-      );
-    }
+    for (const index of indexes)
+      tokens.push((await broker.register(`${name}-${index}`, recordOf(index))).token);
   };
   await Promise.all(Array.from({ length: 8 }, register));
+  return tokens;
+}
+
+async function fleet(host, size, userDataBytes) {
+  const broker = await brokerWith(host, catalogOf(10));
+  const register = (delivery, share) =>
+    registerMany(broker, delivery, size * share, () => recordOf(delivery, userDataBytes));
+  const tokens = {
+    "seed-url": await register("seed-url", 0.75),
+    token: await register("token", 0.25),
+  };
   // Each fleet gets a fresh process, so that earlier work on the heap cannot skew the comparison.
   await broker.stop();
   const restarted = await startServer(host, "broker", { state: broker.state });
@@ -72,6 +79,8 @@ const REQUESTS = {
       key,
     }),
   }),
+  "`/image-data`, fresh nonce": () =>
+    `/image-data?os=debian&release=12&nonce=${crypto.randomUUID()}`,
   "Read an instance": (server) => ({ path: anyInstance(server), headers: AUTHORIZATION }),
   "List 100 instances": () => ({ path: "/v1/instances", headers: AUTHORIZATION }),
   "Read a channel": () => ({ path: "/v1/channels/stable", headers: AUTHORIZATION }),
@@ -90,6 +99,7 @@ const REQUESTS = {
   "Promote, to no change": () => call("POST", "/v1/channels/stable/promote", { from: "stable" }),
   "Roll back, to no change": ({ revision }) =>
     call("POST", "/v1/channels/stable/rollback", { revision }),
+  "Update an instance": (server) => call("PATCH", anyInstance(server), { hostname: "other" }),
   // This is measured last, since it adds instances.
   "Register an instance": ({ record }) => ({
     method: "PUT",

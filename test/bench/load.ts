@@ -1,14 +1,13 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 
-const CONNECTIONS = 16;
 const LONGEST_RUN_MS = 120_000;
 
 /**
  * Sends `count` requests over kept-alive connections, and returns each one's latency in ms. `next`
  * gives a path, or { method, path, headers, body }. Raw sockets leave the cores to the server.
  */
-export async function sendLoad(url, count, next) {
+export async function sendLoad(url, count, next, connections = 16) {
   const { hostname, port, host } = new URL(url);
   if (!/^(?:127(?:\.\d+){3}|localhost)$/.test(hostname))
     throw new Error(`load goes only to loopback, not ${hostname}`);
@@ -38,7 +37,7 @@ export async function sendLoad(url, count, next) {
     socket.destroy();
   }
 
-  await Promise.all(Array.from({ length: Math.min(CONNECTIONS, count) }, drive));
+  await Promise.all(Array.from({ length: Math.min(connections, count) }, drive));
   return latencies;
 }
 

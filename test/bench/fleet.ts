@@ -1,0 +1,93 @@
+import { randomBytes } from "node:crypto";
+import { readdirSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { cloudConfig, marked } from "../support/catalog.ts";
+import { failedAt, healthOf, READY } from "../support/reports.ts";
+import { ed25519Key } from "../support/ssh-keys.ts";
+import { brokerWith, startServer } from "./hosts.ts";
+import { AUTHORIZATION, registerMany } from "./instance-routes.ts";
+import { sendLoad } from "./load.ts";
+import { interleave, printTable } from "./measure.ts";
+
+const REPORTS = 10_000;
+const MiB = 1024 * 1024;
+const SSH_KEY = ed25519Key();
+const largeLayer = (mark) => ({
+  ...marked(mark),
+  "20-large/layer.yaml": "",
+  "20-large/file.yaml": cloudConfig(
+    `write_files: [{ path: /large, content: "${"a line of this large file\\n".repeat(18_500)}" }]`,
+  ),
+});
+const recordOf = (index) => ({
+  hostname: `vm-${index}`,
+  sshKeys: [SSH_KEY],
+  userData: randomBytes(1024).toString("base64"),
+});
+
+function sizeOf(folder) {
+  const files = readdirSync(folder, { recursive: true }).map((name) =>
+    statSync(join(folder, name)),
+  );
+  return files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0);
+}
+
+/** Each report has a connection of its own, and none is sent twice. */
+async function reportAtOnce(broker, tokens) {
+  const waiting = tokens.entries();
+  const next = () => {
+    const [index, token] = waiting.next().value;
+    const body = JSON.stringify(index % 10 ? READY : failedAt("platform", `step-${index % 3}`));
+    return { method: "POST", path: `/seed/${token}/report`, headers: broker.edgeHeaders, body };
+  };
+  await sendLoad(broker.url, tokens.length, next, tokens.length);
+}
+
+/** A fleet on one revision, of which 100 instances are on another, and have reported. */
+async function fleet(host, size) {
+  const broker = await brokerWith(host, largeLayer("old"));
+  const tokens = await registerMany(broker, "vm", size - 100, recordOf);
+  const old = (await broker.api("GET", "/v1/channels/stable")).body.revision;
+  const revision = await broker.publish(largeLayer("new"));
+  await reportAtOnce(broker, await registerMany(broker, "canary", 100, recordOf));
+  await broker.stop();
+  const restarted = await startServer(host, "broker", { state: broker.state });
+  return { ...restarted, old, revision, tokens, size: sizeOf(broker.state) };
+}
+
+export async function benchFleet(host, { rounds, instances }) {
+  await using small = await fleet(host, 1000);
+  await using large = await fleet(host, instances);
+  const rows = [["Store, MiB", small.size / MiB, large.size / MiB]];
+  const PATHS = {
+    "Health of a revision with 100 instances, µs": ({ revision }) =>
+      `/v1/revisions/${revision}/health`,
+    "List its 10 failed instances, µs": ({ revision }) =>
+      `/v1/instances?revision=${revision}&state=failed&view=summary`,
+  };
+  for (const [name, pathOf] of Object.entries(PATHS)) {
+    const cases = [small, large].map((server) => ({
+      server,
+      next: () => ({ path: pathOf(server), headers: AUTHORIZATION }),
+    }));
+    const [few, many] = await interleave(cases, rounds);
+    rows.push([name, few.cpu, many.cpu, many.ratioTo(few)]);
+  }
+  const timed = async (work) => {
+    const started = performance.now();
+    return [await work(), performance.now() - started];
+  };
+  const wall = async (name, work) =>
+    rows.push([name, (await timed(() => work(small)))[1], (await timed(() => work(large)))[1]]);
+  await wall("Health of the rest, wall ms", (broker) => healthOf(broker, broker.old));
+  await wall("Prune, wall ms", (broker) => broker.api("POST", "/v1/prune"));
+  printTable(`A fleet on ${host}`, ["", "1,000 instances", `${instances}`, "Ratio"], rows);
+
+  const tokens = large.tokens.slice(0, REPORTS);
+  const [, ms] = await timed(() => reportAtOnce(large, tokens));
+  const { ready, failed } = await healthOf(large, large.old);
+  const lost = tokens.length - ready - failed;
+  console.log(
+    `\n${tokens.length} reports at once took ${ms.toFixed(0)} ms, and ${lost} were lost.`,
+  );
+}
