@@ -8,6 +8,8 @@ export interface Problem {
   line: number;
   message: string;
   fix: string;
+  /** For a layer with `each`, the rows of its table that have this problem. */
+  rows?: string[];
 }
 
 // This cap keeps a hostile file from costing more to report on than to read.
@@ -24,6 +26,7 @@ export class SourceFile {
   readonly problems: Problem[] = [];
   /** How many more bytes YAML aliases may expand to. The files of a layer share this object. */
   readonly allowance: { bytes: number };
+  #lineEnds: number[] | undefined;
 
   constructor(
     path: string,
@@ -57,17 +60,26 @@ export class SourceFile {
     this.#report("warning", offset, message, fix);
   }
 
+  /** Whether the text that starts at this offset follows an opening quote. */
+  isQuotedAt(offset: number): boolean {
+    return /["']/.test(this.text.charAt(offset - 1));
+  }
+
+  lineAt(offset: number): number {
+    this.#lineEnds ??= Array.from(this.text.matchAll(/\n/g), ({ index }) => index);
+    let [low, high] = [0, this.#lineEnds.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.#lineEnds[middle] as number) < offset) low = middle + 1;
+      else high = middle;
+    }
+    return low + 1;
+  }
+
   #report(severity: Problem["severity"], offset: number, message: string, fix: string): void {
     if (this.problems.length >= MOST_PROBLEMS_IN_A_FILE && (severity === "warning" || this.failed))
       return;
-    let line = 1;
-    for (
-      let at = this.text.indexOf("\n");
-      at !== -1 && at < offset;
-      at = this.text.indexOf("\n", at + 1)
-    )
-      line++;
-    this.problems.push({ severity, file: this.path, line, message, fix });
+    this.problems.push({ severity, file: this.path, line: this.lineAt(offset), message, fix });
   }
 }
 

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { type Bytes, toBytes } from "../../shared/bytes.ts";
-import type { Layer } from "../../shared/catalog/catalog.ts";
+import { idOf, type Layer } from "../../shared/catalog/catalog.ts";
 import type { PlatformData, Renderer } from "../../shared/provisioners/provisioner.ts";
 import { renderPlatformData } from "../../shared/provisioners/renderers.ts";
 
@@ -52,7 +52,7 @@ export function cacheDocuments(): RenderDocument {
   return async (kind, revision, allowed) => {
     const layers = allowed.filter(kind.shows);
     // The key names every layer, so a caller who may not see one cannot get a document that has it.
-    const key = `${kind.name}/${revision}/${layers.map(({ name }) => name).join("/")}`;
+    const key = `${kind.name}/${revision}/${layers.map(idOf).join("\0")}`;
     let body = cache.get(key);
     if (!body) {
       body = toBytes(await kind.render(layers, revision));

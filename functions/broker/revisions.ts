@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Catalog, Image } from "../../shared/catalog/catalog.ts";
-import { indexLayers, type SelectLayers } from "../../shared/catalog/select.ts";
+import { indexCatalog, type SelectLayers } from "../../shared/catalog/select.ts";
 import { within } from "../../shared/deadline.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { type ObjectStore, READ_DEADLINE_MS } from "../../shared/store/object-store.ts";
@@ -46,7 +46,7 @@ export function cacheRevisions(
   function startLoad(id: string): Load {
     const result = loadRevision(store, id)
       .then((catalog) => {
-        const select = indexLayers(catalog.layers);
+        const select = indexCatalog(catalog);
         const revision = { id, catalog, select, images: indexImages(catalog.images) };
         cache.set(id, revision);
         return revision;

@@ -1,17 +1,15 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, sep } from "node:path";
 import type { Catalog } from "../../shared/catalog/catalog.ts";
-import { catalogTooLarge, checkCatalog, isIgnored } from "../../shared/check/catalog.ts";
+import { type CheckResult, catalogTooLarge, checkCatalog } from "../../shared/check/catalog.ts";
+import { isHidden, isIgnored } from "../../shared/check/ignored.ts";
 import { BootsealError, messageOf } from "../../shared/errors.ts";
 import { limits } from "../../shared/limits.ts";
 import { isError, type Problem, problemWith } from "../../shared/source-file.ts";
 import { counted, say } from "./output.ts";
 
-interface CheckedFolder {
+interface CheckedFolder extends CheckResult {
   files: Map<string, Uint8Array>;
-  /** The catalog is present only if no problem is an error. */
-  catalog?: Catalog | undefined;
-  problems: Problem[];
 }
 
 /** Prints a catalog's problems, and throws if any of them is an error. */
@@ -85,11 +83,11 @@ export async function checkFolder(folder: string): Promise<CheckedFolder> {
   const checked = await checkCatalog(files);
   return {
     files,
-    catalog: problems.length > 0 ? undefined : checked.catalog,
+    ...(problems.length === 0 && checked),
     problems: problems.concat(checked.problems),
   };
 }
 
 function isPublishable(target: string, root: string): boolean {
-  return target.startsWith(root + sep) && !target.slice(root.length).includes(`${sep}.`);
+  return target.startsWith(root + sep) && !isHidden(target.slice(root.length).replaceAll(sep, "/"));
 }

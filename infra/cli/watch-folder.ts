@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import { isIgnored } from "../../shared/check/catalog.ts";
+import { isIgnored } from "../../shared/check/ignored.ts";
 
 const INTERVAL_MS = 300;
 // While nothing changes, polling takes at most this share of the time, however large the catalog.

@@ -3,8 +3,25 @@ import type { ReleaseRange } from "../selector/release.ts";
 /** A checked catalog. It is stored as JSON, and the digest of that JSON is its revision. */
 export interface Catalog {
   images: Image[];
-  /** In the order in which they apply. */
+  /** The tables of values.yaml, without their values. It is absent if there are none. */
+  tables?: DeclaredLabel[] | undefined;
+  /**
+   * In the order in which they apply. A layer with `each` is here once for every row, already
+   * filled, and with a last condition on that row. So one guest never gets two layers of one name.
+   */
   layers: Layer[];
+}
+
+/** A label, and the only values that a selector may give it. */
+export interface DeclaredLabel {
+  label: string;
+  rows: string[];
+}
+
+/** One row of a label's table. */
+export interface Row {
+  label: string;
+  name: string;
 }
 
 export interface Image {
@@ -36,6 +53,8 @@ export const OPEN_MANIFEST: Manifest = {
 
 export interface Layer extends Manifest {
   name: string;
+  /** For a layer with `each`, the row whose values fill `files`. */
+  row?: Row;
   files: LayerFile[];
   /** For a reader who may not see the files, their digest in their place. It is never stored. */
   withheld?: string;
@@ -61,6 +80,22 @@ export interface LayerFile {
    * needs no YAML parser.
    */
   content: string;
+}
+
+/** Tells a layer from all others of its revision, even those that differ only in their row. */
+export function idOf({ name, row }: Layer): string {
+  // No name holds a line break.
+  return row ? `${name}\n${row.name}` : name;
+}
+
+/** The layers as their author wrote them: of one with `each`, only its first row. */
+export function distinctLayers(layers: Layer[]): Layer[] {
+  return layers.filter((layer, index) => layer.name !== layers[index - 1]?.name);
+}
+
+/** A layer's conditions, less the one that ties a filled layer to its row. */
+export function writtenMatch({ match, row }: Layer): Condition[] {
+  return row ? match.slice(0, -1) : match;
 }
 
 export function pathOf(layer: Layer, file: LayerFile): string {

@@ -9,7 +9,7 @@ export function releaseRankOf(selector: Selector): string | undefined {
 
 /** The first condition that stops a layer from applying, if any does. */
 export function unmetCondition(
-  layer: Layer,
+  layer: Pick<Layer, "match">,
   selector: Selector,
   releaseRank: string | undefined = releaseRankOf(selector),
 ): Condition | undefined {

@@ -1,6 +1,7 @@
 import { remembered } from "../remembered.ts";
 import type { Selector } from "../selector/selector.ts";
-import type { Layer } from "./catalog.ts";
+import type { Catalog, Layer } from "./catalog.ts";
+import { refuseUndeclared } from "./declared.ts";
 import { releaseRankOf, unmetCondition } from "./match.ts";
 import { narrow, type Sorted } from "./narrow.ts";
 import { collectCovering, indexRanges, type RangeEntry, type RangeIndex } from "./range-index.ts";
@@ -33,6 +34,17 @@ interface Entry extends Sorted {
 }
 
 const SCAN_BELOW = 8;
+
+/** The function that this returns throws `invalid-selector` for a value that a table lacks. */
+export function indexCatalog({ layers, tables }: Catalog): SelectLayers {
+  const select = indexLayers(layers);
+  if (!tables) return select;
+  const check = refuseUndeclared(tables);
+  return (selector) => {
+    check(selector);
+    return select(selector);
+  };
+}
 
 export function indexLayers(layers: Layer[]): SelectLayers {
   const root = buildNode(

@@ -1,22 +1,36 @@
 import { toBytes } from "../bytes.ts";
-import type { Catalog, Layer } from "../catalog/catalog.ts";
+import { type Catalog, distinctLayers, type Layer } from "../catalog/catalog.ts";
 import { pacer } from "../give-way.ts";
 import { formatBytes, limits } from "../limits.ts";
 import { isError, type Problem, problemWith, SourceFile } from "../source-file.ts";
+import { readTables, type Tables } from "../values/tables.ts";
+import {
+  checkEachRow,
+  type FilledFile,
+  type FilledLayer,
+  refuseTooManyRows,
+  warnOfUnfilled,
+} from "./each.ts";
 import { renderedSize } from "./guest-size.ts";
+import { isIgnored } from "./ignored.ts";
 import { readImages } from "./images.ts";
 import {
   badName,
   type Content,
-  checkLayer,
+  checkFiles,
   checkTogether,
   inNameOrder,
   isPlainName,
   type NamedContent,
+  openLayer,
   sizeOfAll,
   startChecks,
+  takeProblems,
 } from "./layer.ts";
+import { isCopy, leftoverCopy, refuseConflictMarkers } from "./leftovers.ts";
 import { warnOfLostLayers } from "./lost-layers.ts";
+import { gatherRows, imagesToMeetRows, namedForRow } from "./rows.ts";
+import { warnOfUnreached } from "./unreached.ts";
 
 /** A catalog's files, by their paths within it, with forward slashes. */
 export type CatalogFiles = ReadonlyMap<string, Content>;
@@ -25,19 +39,19 @@ export interface CheckResult {
   /** Present only when there is no error. */
   catalog?: Catalog;
   problems: Problem[];
+  samples?: Samples;
 }
 
-/** A catalog ignores Markdown, and anything whose name starts with a dot. */
-export function isIgnored(path: string): boolean {
-  return /(?:^|\/)\.(?!\.?(?:\/|$))|\.(?:md|markdown)$/i.test(path);
-}
+/** A few rows' filled files, for outside validators, which are too slow to run on every row. */
+export type Samples = Map<Layer, FilledFile[]>;
 
 export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult> {
   const files = [...allFiles].filter(([path]) => !isIgnored(path));
   if (sizeOfAll(files) > limits.catalogBytes) return { problems: [catalogTooLarge()] };
-  const { folders, imageFile, problems } = sortOut(files);
-  const listed = imageFile ? readImages(imageFile) : [];
-  problems.push(...(imageFile?.problems.splice(0) ?? []));
+  const { folders, imageFile, valuesFile, problems } = sortOut(files);
+  const listed = imageFile && !imageFile.failed ? readImages(imageFile) : [];
+  const tables: Tables = valuesFile ? readTables(valuesFile) : new Map();
+  problems.push(...takeProblems([imageFile, valuesFile]));
   if (folders.size > limits.layers) {
     return {
       problems: [
@@ -47,23 +61,37 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
   }
 
   const layers: Layer[] = [];
+  const samples: Samples = new Map();
+  const manifests = new Map<string, { file: string; lines: Record<string, number> }>();
+  const gathered = (...more: Problem[][]): Problem[] =>
+    gatherRows(problems.concat(...more), layers);
   const checks = startChecks();
+  const countRows = refuseTooManyRows();
+  const warnOfPlaceholders = warnOfUnfilled(tables);
   const pace = pacer();
   let loaded = 0;
   for (const [name, entries] of inNameOrder([...folders])) {
-    const checked = await checkLayer(name, entries, { checks });
-    layers.push(checked.layer);
-    for (const problem of checked.problems) problems.push(problem);
-    const size = loadedSize(checked.layer);
-    loaded += size;
-    // Measuring it here keeps that work out of the check across layers, which cannot give way.
-    if (!checked.problems.some(isError)) renderedSize(checked.layer);
-    await pace(size);
-    if (loaded > limits.loadedBytes) {
-      const message = `once loaded, the catalog passes the limit of ${formatBytes(limits.loadedBytes)} of a broker's memory`;
-      return {
-        problems: [...problems, problemWith(name, message, "use fewer aliases, or smaller layers")],
-      };
+    const opened = openLayer(name, entries, tables);
+    const { manifestFile } = opened;
+    for (const problem of opened.problems) problems.push(problem);
+    if (manifestFile)
+      manifests.set(name, { file: manifestFile.source.path, lines: manifestFile.lines });
+    const tooMany = countRows(opened);
+    if (tooMany) return { problems: gathered([tooMany]) };
+    if (!manifestFile?.each) warnOfPlaceholders(opened);
+    const results: AsyncIterable<FilledLayer> | FilledLayer[] = manifestFile?.each
+      ? checkEachRow(opened, checks)
+      : [await checkFiles(opened, checks)];
+    for await (const { layer, problems: found, sample } of results) {
+      layers.push(layer);
+      if (sample) samples.set(layer, sample);
+      for (const problem of found) problems.push(problem);
+      const size = loadedSize(layer);
+      loaded += size;
+      // Measuring it here keeps that work out of the check across layers, which cannot give way.
+      if (!found.some(isError)) renderedSize(layer);
+      await pace(size);
+      if (loaded > limits.loadedBytes) return { problems: gathered([tooLargeToLoad(layer)]) };
     }
   }
   if (layers.length === 0) {
@@ -74,15 +102,39 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
     );
     problems.push({ ...empty, severity: "warning" });
   }
-  if (problems.some(isError)) return { problems };
+  if (problems.some(isError)) return { problems: gathered() };
+
   const images = listed.map(({ image }) => image);
-  const together = checkTogether(checks, layers, images);
-  if (together.some(isError)) return { problems: problems.concat(together) };
-  if (imageFile) warnOfLostLayers(imageFile, listed, layers);
+  const together = checkTogether(
+    checks,
+    layers.map(namedForRow),
+    images.concat(imagesToMeetRows(layers)),
+  );
+  if (together.some(isError)) return { problems: gathered(together) };
+  const written = distinctLayers(layers);
+  if (imageFile) warnOfLostLayers(imageFile, listed, written);
+  const unreached = warnOfUnreached(written, images, ({ name }, field) => ({
+    file: manifests.get(name)?.file ?? name,
+    line: manifests.get(name)?.lines[field] ?? 1,
+  }));
+  // Sorting keeps the order of values.yaml out of the revision.
+  const declared = inNameOrder([...tables]).map(([label, rows]) => ({
+    label,
+    rows: [...rows.keys()].sort(),
+  }));
   return {
-    catalog: { images, layers },
-    problems: problems.concat(together, imageFile?.problems ?? []),
+    catalog: { images, ...(declared.length > 0 && { tables: declared }), layers },
+    problems: gathered(together, unreached, imageFile?.problems ?? []),
+    samples,
   };
+}
+
+function tooLargeToLoad({ name, row }: Layer): Problem {
+  const message = `once loaded, the catalog passes the limit of ${formatBytes(limits.loadedBytes)} of a broker's memory`;
+  const fix = row
+    ? "move what all rows share to a layer without each"
+    : "use fewer aliases, or smaller layers";
+  return problemWith(name, message, fix);
 }
 
 export function catalogTooLarge(): Problem {
@@ -102,26 +154,38 @@ function loadedSize(layer: Layer): number {
 function sortOut(files: NamedContent[]): {
   folders: Map<string, NamedContent[]>;
   imageFile: SourceFile | undefined;
+  valuesFile: SourceFile | undefined;
   problems: Problem[];
 } {
   const folders = new Map<string, NamedContent[]>();
+  const topFiles = new Map<string, SourceFile>();
   const problems: Problem[] = [];
-  let imageFile: SourceFile | undefined;
   for (const [path, content] of files) {
     const [folder = "", ...rest] = path.split("/");
+    const role = /^(images|values)\.ya?ml$/i.exec(path)?.[1]?.toLowerCase();
     if (!isPlainName(folder)) {
       problems.push(badName(path));
     } else if (rest.length > 0) {
       const entries = folders.get(folder) ?? [];
       entries.push([rest.join("/"), content]);
       folders.set(folder, entries);
-    } else if (/^images\.ya?ml$/i.test(path) && !imageFile) {
-      imageFile = new SourceFile(path, content);
+    } else if (role && !topFiles.has(role)) {
+      topFiles.set(role, new SourceFile(path, content));
     } else {
       const fix =
-        "move it into a layer's folder; only one images.yaml belongs at the top of a catalog";
+        "remove it, or move it into a layer's folder; only one images.yaml and one values.yaml belong at the top";
       problems.push(problemWith(path, "this file is in no layer", fix));
     }
   }
-  return { folders, imageFile, problems };
+  for (const file of topFiles.values()) refuseConflictMarkers(file);
+  for (const copy of [...folders.keys()].filter((name) => isCopy(name, folders))) {
+    problems.push(leftoverCopy(copy));
+    folders.delete(copy);
+  }
+  return {
+    folders,
+    imageFile: topFiles.get("images"),
+    valuesFile: topFiles.get("values"),
+    problems,
+  };
 }

@@ -1,29 +1,45 @@
-import type { Catalog, Layer } from "../catalog/catalog.ts";
+import type { Catalog, Layer, Row } from "../catalog/catalog.ts";
+import { refuseUndeclared } from "../catalog/declared.ts";
 import { unmetCondition } from "../catalog/match.ts";
 import { PROVISIONERS } from "../provisioners/all.ts";
-import type { Selector } from "../selector/selector.ts";
+import { LABEL_PREFIX, type Selector } from "../selector/selector.ts";
 
 /** Why each layer applies or not. Each provisioner adds fields that say what it makes of them. */
 export interface Explanation {
-  layers: { name: string; applies: boolean; reason?: string }[];
+  /** A layer with `each` that applies has the `row` that filled it. */
+  layers: { name: string; applies: boolean; reason?: string; row?: Row }[];
   /** The same for a person: each heading, with its lines. */
   sections: Record<string, string[]>;
 }
+
+const MOST_NAMED = 12;
 
 export function explain(
   catalog: Catalog,
   selector: Selector,
   includePrivate: boolean,
 ): Explanation {
-  const layers = catalog.layers.map((layer) => {
+  refuseUndeclared(catalog.tables ?? [])(selector);
+  const applied: Layer[] = [];
+  const layers: Explanation["layers"] = [];
+  for (const [name, rows] of Map.groupBy(catalog.layers, (layer) => layer.name)) {
+    const layer = rowFor(selector, rows);
     const reason = whyNot(layer, selector, includePrivate);
-    return { name: layer.name, applies: !reason, ...(reason && { reason }) };
-  });
-  const applied = catalog.layers.filter((_, index) => layers[index]?.applies);
+    if (!reason) applied.push(layer);
+    layers.push({
+      name,
+      applies: !reason,
+      ...(reason ? { reason } : layer.row && { row: layer.row }),
+    });
+  }
   const explanation: Explanation = {
     layers,
     sections: {
-      Layers: layers.map(({ name, reason }) => (reason ? `- ${name}: ${reason}` : `+ ${name}`)),
+      Layers: layers.map(({ name, reason, row }) =>
+        reason
+          ? `- ${name}: ${reason}`
+          : `+ ${name}${row ? `, with the values of ${row.label} ${row.name}` : ""}`,
+      ),
     },
   };
   for (const provisioner of PROVISIONERS) {
@@ -34,10 +50,25 @@ export function explain(
   return explanation;
 }
 
+/**
+ * Picks the selector's row of a layer. If there is none, the result stands for all the rows, so that
+ * its condition on their label names them all.
+ */
+function rowFor({ values }: Selector, rows: Layer[]): Layer {
+  const first = rows[0] as Layer;
+  if (!first.row) return first;
+  const field = LABEL_PREFIX + first.row.label;
+  const names = rows.map(({ row }) => row?.name ?? "");
+  const match = first.match.map((it) => (it.field === field ? { field, anyOf: names } : it));
+  return rows[names.indexOf(values.get(field) ?? "")] ?? { ...first, match };
+}
+
 function whyNot(layer: Layer, selector: Selector, includePrivate: boolean): string | undefined {
   const unmet = unmetCondition(layer, selector);
   if (!unmet)
     return layer.private && !includePrivate ? "private: only for registered instances" : undefined;
   const actual = selector.values.get(unmet.field) ?? "not given";
-  return `${unmet.field} must be ${unmet.anyOf.join(" or ")}, and is ${actual}`;
+  const { field, anyOf } = unmet;
+  const more = anyOf.length > MOST_NAMED ? [`one of ${anyOf.length - MOST_NAMED} more`] : [];
+  return `${field} must be ${[...anyOf.slice(0, MOST_NAMED), ...more].join(" or ")}, and is ${actual}`;
 }

@@ -1,6 +1,7 @@
 import type { Image } from "../catalog/catalog.ts";
 import { BootsealError, quoted } from "../errors.ts";
 import { fold } from "../selector/aliases.ts";
+import { parseLiteral } from "../selector/literal.ts";
 import { parseValue } from "../selector/selector.ts";
 import type { SourceFile } from "../source-file.ts";
 import { eachText, Fields } from "../yaml/fields.ts";
@@ -33,7 +34,7 @@ export function readImages(file: SourceFile): ListedImage[] {
     const fields = new Fields(file, node, "an image", KEYS);
     const read = (
       key: string,
-      convert = (text: string): string => parseValue(key, text) && text.trim(),
+      convert = (text: string): string => parseLiteral(key, text) && text.trim(),
     ) =>
       fields.text(key) === undefined
         ? undefined

@@ -4,8 +4,10 @@ import { formatBytes, limits } from "../limits.ts";
 import { PROVISIONERS } from "../provisioners/all.ts";
 import type { CheckedFile, LayerChecks } from "../provisioners/provisioner.ts";
 import { type Problem, problemWith, SourceFile } from "../source-file.ts";
+import type { Tables } from "../values/tables.ts";
 import { checkGuestSize } from "./guest-size.ts";
-import { readManifest } from "./manifest.ts";
+import { isCopy, leftoverCopy, refuseConflictMarkers } from "./leftovers.ts";
+import { type ManifestFile, readManifest } from "./manifest.ts";
 import { checkForSecrets } from "./secrets.ts";
 
 export type Content = Uint8Array | string;
@@ -16,8 +18,16 @@ export interface CheckedLayer {
   problems: Problem[];
 }
 
+/** A layer's folder, read as far as its layer.yaml. */
+export interface OpenedLayer {
+  name: string;
+  manifestFile: ManifestFile | undefined;
+  /** Its other files, by their names, in the order in which they apply. */
+  files: [name: string, source: SourceFile][];
+  problems: Problem[];
+}
+
 const MANIFEST = /^layer\.ya?ml$/i;
-const BACKUP = /(?:~|\.(?:bak|orig|rej))$/i;
 
 export function startChecks(): LayerChecks[] {
   return PROVISIONERS.map((it) => it.startCheck());
@@ -27,57 +37,80 @@ export function checkTogether(checks: LayerChecks[], layers: Layer[], images: Im
   return [...checkGuestSize(layers), ...checks.flatMap((it) => it.checkTogether(layers, images))];
 }
 
-/** An instance's own files are always private, and need no layer.yaml. */
+/** Checks a layer that is in no catalog. An instance's is always private, and needs no layer.yaml. */
 export async function checkLayer(
   name: string,
   entries: NamedContent[],
-  {
-    isInstance = false,
-    checks = startChecks(),
-  }: { isInstance?: boolean; checks?: LayerChecks[] } = {},
+  { isInstance = false }: { isInstance?: boolean } = {},
 ): Promise<CheckedLayer> {
+  const opened = openLayer(name, entries, undefined, isInstance);
+  const { layer, problems } = await checkFiles(opened, startChecks(), isInstance);
+  return { layer, problems: opened.problems.concat(problems) };
+}
+
+export function openLayer(
+  name: string,
+  entries: NamedContent[],
+  tables: Tables | undefined,
+  isInstance = false,
+): OpenedLayer {
   const problems: Problem[] = [];
+  const names = new Set(entries.map(([file]) => file));
   const accepted = entries.filter(([file]) => {
-    if (!isPlainName(file)) problems.push(badName(`${name}/${file}`));
-    return isPlainName(file);
+    const refuse = isPlainName(file) ? isCopy(file, names) && leftoverCopy : badName;
+    if (refuse) problems.push(refuse(`${name}/${file}`));
+    return !refuse;
   });
   const tooLarge = sizeOfAll(entries) > limits.layerBytes;
   if (tooLarge) problems.push(layerTooLarge(name));
-  const allowance = { bytes: limits.layerBytes };
-  const sources = (tooLarge ? [] : inNameOrder(accepted)).map(([file, content]) => ({
-    file,
-    source: new SourceFile(`${name}/${file}`, content, allowance),
-  }));
+  const sources = sourcesOf(name, tooLarge ? [] : inNameOrder(accepted));
+  for (const [, source] of sources) refuseConflictMarkers(source);
 
-  const [manifestFile, ...extraManifests] = sources.filter(({ file }) => MANIFEST.test(file));
-  for (const { source } of extraManifests)
-    source.error(0, "the layer has another layer.yaml", "keep one");
-  if (!manifestFile && !isInstance && !tooLarge) {
+  const [manifest, ...extraManifests] = sources.filter(([file]) => MANIFEST.test(file));
+  for (const [, { path }] of extraManifests)
+    problems.push(problemWith(path, "the layer has another layer.yaml", "keep one"));
+  if (!manifest && !isInstance && !tooLarge) {
     const fix = "add it, with a match; an empty one applies the layer to every image";
     problems.push(problemWith(`${name}/layer.yaml`, "this layer has no layer.yaml", fix));
   }
-  const files = sources
-    .filter(({ file }) => !MANIFEST.test(file))
-    .map((it) => checkFile(it.file, it.source));
-  const configs = files.flatMap(({ config }) => (config ? [config] : []));
-  const manifest = manifestFile ? readManifest(manifestFile.source, configs) : { ...OPEN_MANIFEST };
-  manifest.private ||= isInstance;
-  const layer = { name, ...manifest, files: files.flatMap(({ compiled }) => compiled ?? []) };
-  for (const check of checks) check.checkLayer?.(layer, files);
-  if (!layer.private) for (const { source, tree } of files) await checkForSecrets(source, tree);
-
-  // They are taken out of the sources, to which the checks across layers may add more.
-  const found = sources.flatMap(({ source }) =>
-    source.problems.splice(0).sort((a, b) => a.line - b.line),
-  );
-  return { layer, problems: problems.concat(found) };
+  const files = sources.filter(([file]) => !MANIFEST.test(file));
+  return { name, manifestFile: manifest && readManifest(manifest[1], tables), files, problems };
 }
 
-function checkFile(name: string, source: SourceFile): CheckedFile {
-  if (BACKUP.test(name)) {
-    const message = "this looks like a backup, which would run beside the real file";
-    source.error(0, message, "remove or rename it");
-  }
+export function sourcesOf(layer: string, entries: NamedContent[]): OpenedLayer["files"] {
+  const allowance = { bytes: limits.layerBytes };
+  return entries.map(([file, content]) => [
+    file,
+    new SourceFile(`${layer}/${file}`, content, allowance),
+  ]);
+}
+
+/** Returns the problems that are in the files, and not those that opening the layer returned. */
+export async function checkFiles(
+  { name, manifestFile, files: sources }: OpenedLayer,
+  checks: LayerChecks[],
+  isInstance = false,
+): Promise<CheckedLayer> {
+  const files = sources.map(([file, source]) => checkFile(file, source));
+  const configs = files.flatMap(({ config }) => (config ? [config] : []));
+  const layer = {
+    name,
+    ...(manifestFile?.manifest ?? OPEN_MANIFEST),
+    replace: manifestFile?.replaceIn(configs) ?? [],
+    files: files.flatMap(({ compiled }) => compiled ?? []),
+  };
+  layer.private ||= isInstance;
+  for (const check of checks) check.checkLayer?.(layer, files);
+  if (!layer.private) for (const { source, tree } of files) await checkForSecrets(source, tree);
+  return { layer, problems: takeProblems([manifestFile?.source, ...files.map((it) => it.source)]) };
+}
+
+/** They are taken out of the sources, to which the checks across layers may add more. */
+export function takeProblems(sources: (SourceFile | undefined)[]): Problem[] {
+  return sources.flatMap((it) => it?.problems.splice(0).sort((a, b) => a.line - b.line) ?? []);
+}
+
+export function checkFile(name: string, source: SourceFile): CheckedFile {
   if (source.failed) return { source };
   const provisioner = PROVISIONERS.findLast((it) => it.recognises(name, source.text));
   if (provisioner) return provisioner.checkFile(name, source);
@@ -117,7 +150,7 @@ export function badName(path: string): Problem {
   );
 }
 
-function layerTooLarge(name: string): Problem {
+export function layerTooLarge(name: string): Problem {
   const fix = "have the guest download large files, and check their hash";
   return problemWith(
     name,

@@ -1,42 +1,98 @@
 import type { Condition, Manifest } from "../catalog/catalog.ts";
+import { nearestRow } from "../catalog/declared.ts";
 import { BootsealError, quoted } from "../errors.ts";
+import { likelyMeant } from "../likely-meant.ts";
 import { limits } from "../limits.ts";
+import { fold } from "../selector/aliases.ts";
+import { looksLikeSeveral, parseLiteral } from "../selector/literal.ts";
 import { parseReleaseRange } from "../selector/release.ts";
 import { LABEL_PREFIX, parseField, parseValue } from "../selector/selector.ts";
 import type { SourceFile } from "../source-file.ts";
+import type { Table, Tables } from "../values/tables.ts";
 import { eachText, Fields } from "../yaml/fields.ts";
-import { isNull, readYaml, type YamlNode } from "../yaml/read.ts";
+import { isNull, member, readYaml, type YamlNode } from "../yaml/read.ts";
 import { spell } from "../yaml/spelling.ts";
 import { isMap, own, type Value, type ValueMap } from "../yaml/value.ts";
 
-const KEYS = ["description", "match", "private", "replace", "overridable"];
+/** A layer.yaml that has been read. */
+export interface ManifestFile {
+  source: SourceFile;
+  manifest: Omit<Manifest, "replace">;
+  /** `replace` refers to the layer's own cloud-configs, which can differ from row to row. */
+  replaceIn(configs: ValueMap[]): Manifest["replace"];
+  /** What `each` names. The table is absent if values.yaml has none for that label. */
+  each?: { label: string; table: Table | undefined };
+  /** The line of each condition, by its field. */
+  lines: Record<string, number>;
+}
+
+const KEYS = ["description", "match", "each", "private", "replace", "overridable"];
+const IMAGE_FIELDS = ["os", "arch", "variant", "release"];
 const MATCH_KEYS = ["os", "release", "arch", "variant", "labels"];
+const VALUE_FIX = "give one exact value, or a list such as [one, two]";
 const RELEASE_FIX =
   'write 22.04, a list such as [22.04, 24.04], or a quoted range such as ">=22.04 <26"';
 
-/** Reads layer.yaml. `configs` are the layer's own cloud-configs, which `replace` refers to. */
-export function readManifest(file: SourceFile, configs: ValueMap[]): Manifest {
-  const fields = new Fields(file, readYaml(file), "layer.yaml", KEYS);
-  const replace = fields.node("replace");
+/** A layer that is in no catalog, such as an instance's own, has no `tables`. */
+export function readManifest(source: SourceFile, tables: Tables | undefined): ManifestFile {
+  const fields = new Fields(
+    source,
+    source.failed ? undefined : readYaml(source),
+    "layer.yaml",
+    KEYS,
+  );
+  const [match, each, replace] = ["match", "each", "replace"].map((key) => fields.node(key));
+  const lineOf = (field: string): number => source.lineAt(member(match, field)?.offset ?? 0);
   return {
-    description: fields.text("description"),
-    match: readMatch(file, fields.node("match")),
-    private: fields.flag("private"),
-    overridable: fields.flag("overridable"),
-    replace: replace && !isNull(replace) ? readReplace(file, replace, configs) : [],
+    source,
+    manifest: {
+      description: fields.text("description"),
+      match: readMatch(source, match, tables ?? new Map()),
+      private: fields.flag("private"),
+      overridable: fields.flag("overridable"),
+    },
+    replaceIn: (configs) =>
+      replace && !isNull(replace) ? readReplace(source, replace, configs) : [],
+    ...(each && { each: readEach(source, each, tables) }),
+    lines: Object.fromEntries(IMAGE_FIELDS.map((field) => [field, lineOf(field)])),
   };
 }
 
-function readMatch(file: SourceFile, node: YamlNode | undefined): Condition[] {
+function readEach(
+  file: SourceFile,
+  node: YamlNode,
+  tables: Tables | undefined,
+): { label: string; table: Table | undefined } {
+  const label = node.kind === "scalar" ? fold(node.text) : "";
+  const table = tables?.get(label);
+  if (!tables) {
+    file.error(
+      node.offset,
+      "only a catalog's layer can have each",
+      "write the values into the files",
+    );
+  } else if (!label) {
+    file.error(node.offset, "each takes the name of one label", "write each: region");
+  } else if (!table) {
+    const meant = likelyMeant(label, [...tables.keys()]);
+    const fix = meant
+      ? `did you mean "${meant}"?`
+      : "add it to values.yaml, at the top of the catalog";
+    file.error(node.offset, `there is no table for the label ${quoted(label)}`, fix);
+  }
+  return { label, table };
+}
+
+function readMatch(file: SourceFile, node: YamlNode | undefined, tables: Tables): Condition[] {
   const fields = new Fields(file, node, "match", MATCH_KEYS);
-  const conditions = ["os", "arch", "variant", "release"].flatMap((field) => {
+  const conditions = IMAGE_FIELDS.flatMap((field) => {
     const value = fields.node(field);
     return value ? [readCondition(file, field, value)] : [];
   });
-  return [...conditions, ...readLabels(file, fields.node("labels"))];
+  return [...conditions, ...readLabels(file, fields.node("labels"), tables)];
 }
 
-function readLabels(file: SourceFile, node: YamlNode | undefined): Condition[] {
+function readLabels(file: SourceFile, node: YamlNode | undefined, tables: Tables): Condition[] {
   if (!node || isNull(node)) return [];
   if (node.kind !== "map" || node.members.size > limits.labels) {
     file.error(
@@ -53,13 +109,13 @@ function readLabels(file: SourceFile, node: YamlNode | undefined): Condition[] {
       if (seen.has(field))
         throw new BootsealError("invalid-catalog", `the label ${quoted(name)} is repeated`);
       seen.add(field);
-      return readCondition(file, field, value);
+      return readCondition(file, field, value, tables.get(fold(name)));
     }),
   );
   return conditions.sort((a, b) => (a.field < b.field ? -1 : 1));
 }
 
-function readCondition(file: SourceFile, field: string, node: YamlNode): Condition {
+function readCondition(file: SourceFile, field: string, node: YamlNode, table?: Table): Condition {
   if (node.kind === "list" && node.items.length === 0) {
     file.error(
       node.offset,
@@ -74,17 +130,26 @@ function readCondition(file: SourceFile, field: string, node: YamlNode): Conditi
     });
     return { field, anyOf: read.map(({ text }) => text), ranges: read.map(({ range }) => range) };
   }
-  const values = eachText(
-    file,
-    node,
-    "give one value, or a list such as [ubuntu, debian]",
-    (text) => {
-      if (!field.startsWith(LABEL_PREFIX) && /[\s,|*]/.test(text.trim())) {
-        throw new BootsealError("invalid-catalog", `no image has the ${field} ${quoted(text)}`);
-      }
-      return parseValue(field, text);
-    },
-  );
+  const values = eachText(file, node, VALUE_FIX, (text, offset) => {
+    const value = parseLiteral(field, text);
+    if (table?.has(value)) return value;
+    if (looksLikeSeveral(value)) {
+      // A label's value can have a comma in it, and quotes suggest that this one is meant to.
+      const isDoubtful = !table && file.isQuotedAt(offset);
+      const message = `${quoted(text)} is one value, and not a list`;
+      if (isDoubtful)
+        file.warn(offset, message, `${VALUE_FIX}; if it is meant, make it a row in values.yaml`);
+      else file.error(offset, message, VALUE_FIX);
+    } else if (table) {
+      const message = `the table for ${field.slice(LABEL_PREFIX.length)} has no row ${quoted(text)}`;
+      file.error(
+        offset,
+        message,
+        `add it to values.yaml, or correct it: ${nearestRow(value, [...table.keys()])}`,
+      );
+    }
+    return value;
+  });
   return { field, anyOf: [...new Set(values)] };
 }
 

@@ -1,6 +1,7 @@
-import type { Catalog, Image, Layer } from "../catalog/catalog.ts";
+import { type Catalog, distinctLayers, type Image, idOf, type Layer } from "../catalog/catalog.ts";
 import { indexReach } from "../catalog/reach.ts";
 import { withholdLayers } from "../catalog/withhold.ts";
+import { remembered } from "../remembered.ts";
 import { findEffects, type Group } from "./effects.ts";
 import type { Hunk } from "./lines.ts";
 import {
@@ -13,6 +14,7 @@ import {
   statusOf,
 } from "./parts.ts";
 import { readableFiles, readableImage, readableManifest } from "./readable.ts";
+import { type TableChange, tableChanges } from "./tables.ts";
 
 export interface CatalogDiff {
   /** Whether the catalogs differ at all, even where no listed image would notice. */
@@ -20,6 +22,7 @@ export interface CatalogDiff {
   images: ImageChange[];
   /** How many images were compared: those that either catalog lists. */
   listedImages: number;
+  tables: TableChange[];
   layers: LayerChange[];
   groups: Group[];
   /** False when there were too many label sets to try them all. `layers` is complete even so. */
@@ -44,8 +47,11 @@ export interface LayerChange {
    * the layer, and `skipped` that its labels were among those not tried.
    */
   effect: "compared" | "unlisted" | "skipped";
-  files: PartChange[];
+  files: FileChange[];
 }
+
+/** In a layer with `each`, `rows` are those for which the file changes in this way. */
+export type FileChange = PartChange & { rows?: string[] };
 
 export async function diffCatalogs(
   from: Catalog,
@@ -56,9 +62,9 @@ export async function diffCatalogs(
   // same.
   const secret = showPrivate ? [] : [...from.layers, ...to.layers].filter((layer) => layer.private);
   const before = await withholdLayers(from.layers, secret);
-  const layers = pairByName(before, await withholdLayers(to.layers, secret));
+  const layers = pairBy(idOf, before, await withholdLayers(to.layers, secret));
   const after = layers.flatMap((pair) => pair.after ?? []);
-  const images = pairByName(from.images, to.images);
+  const images = pairBy(({ name }) => name, from.images, to.images);
 
   // Guests ask by selector, and not by an image's name. So an image that only one catalog lists is
   // still compared under both.
@@ -67,33 +73,67 @@ export async function diffCatalogs(
     after: latest(pair),
   }));
   const { groups, complete, listed, compared } = findEffects({ before, after }, guests);
-  const effectOf = (pair: Pair<Layer>): LayerChange["effect"] => {
-    const versions = [pair.before, pair.after].filter((it) => it && listed.has(it)) as Layer[];
+  const effectOf = (pairs: Pair<Layer>[]): LayerChange["effect"] => {
+    const versions = pairs.flatMap(versionsOf).filter((it) => listed.has(it));
     if (versions.length === 0) return "unlisted";
     return versions.every((it) => compared.has(it)) ? "compared" : "skipped";
   };
   const compare = partComparer();
-  const filesOf = (layer?: Layer) =>
-    layer ? [readableManifest(layer), ...readableFiles(layer)] : [];
-  const changedLayers = layers.filter(differs).map((pair) => ({
-    name: latest(pair).name,
-    status: statusOf(pair),
-    private: Boolean(pair.before?.private || pair.after?.private),
-    effect: effectOf(pair),
-    files: compare(filesOf(pair.before), filesOf(pair.after)),
-  }));
+  // A layer with `each` has a pair for every row, and they are reported as one layer.
+  const changedLayers = [...Map.groupBy(layers, (pair) => latest(pair).name)].flatMap(
+    ([name, pairs]) => {
+      const changed = pairs.filter(differs);
+      if (changed.length === 0) return [];
+      const whole = {
+        before: pairs.find((it) => it.before)?.before,
+        after: pairs.find((it) => it.after)?.after,
+      };
+      const manifestOf = (layer?: Layer) => (layer ? [readableManifest(layer)] : []);
+      return {
+        name,
+        status: statusOf(whole),
+        private: versionsOf(whole).some((layer) => layer.private),
+        effect: effectOf(changed),
+        files: [
+          ...compare(manifestOf(whole.before), manifestOf(whole.after)),
+          ...fileChanges(changed, compare),
+        ],
+      };
+    },
+  );
+  const tables = tableChanges(from.tables, to.tables);
   return {
-    changed: changedLayers.length > 0 || JSON.stringify(from.images) !== JSON.stringify(to.images),
+    changed:
+      changedLayers.length + tables.length > 0 ||
+      JSON.stringify(from.images) !== JSON.stringify(to.images),
     images: imageChanges(images.filter(differs), after),
     listedImages: images.length,
+    tables,
     layers: changedLayers,
     groups,
     complete,
   };
 }
 
+function fileChanges(pairs: Pair<Layer>[], compare: ReturnType<typeof partComparer>): FileChange[] {
+  const filesOf = (layer?: Layer) => (layer ? readableFiles(layer) : []);
+  const rowsByChange = new Map<PartChange, string[]>();
+  for (const pair of pairs) {
+    const { row } = latest(pair);
+    for (const change of compare(filesOf(pair.before), filesOf(pair.after)))
+      remembered(rowsByChange, change, () => []).push(...(row ? [row.name] : []));
+  }
+  return Array.from(rowsByChange, ([change, rows]) =>
+    rows.length > 0 ? { ...change, rows } : change,
+  );
+}
+
+function versionsOf({ before, after }: Pair<Layer>): Layer[] {
+  return [before, after].filter((layer) => layer !== undefined);
+}
+
 function imageChanges(pairs: Pair<Image>[], layers: Layer[]): ImageChange[] {
-  const reach = indexReach(pairs.some(({ before }) => !before) ? layers : []);
+  const reach = indexReach(pairs.some(({ before }) => !before) ? distinctLayers(layers) : []);
   const compare = partComparer();
   const partsOf = (image?: Image) => (image ? [readableImage(image)] : []);
   return pairs.map((pair) => ({
@@ -105,8 +145,8 @@ function imageChanges(pairs: Pair<Image>[], layers: Layer[]): ImageChange[] {
 }
 
 /** Where an item did not change, both sides of its pair are the same object. */
-function pairByName<T extends { name: string }>(from: T[], to: T[]): Pair<T>[] {
-  return pairUp(from, to, ({ name }) => name).map(({ before, after }) => ({
+function pairBy<T>(keyOf: (item: T) => string, from: T[], to: T[]): Pair<T>[] {
+  return pairUp(from, to, keyOf).map(({ before, after }) => ({
     before,
     after: JSON.stringify(before) === JSON.stringify(after) ? before : after,
   }));

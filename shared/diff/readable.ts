@@ -1,4 +1,4 @@
-import { type Image, type Layer, pathOf } from "../catalog/catalog.ts";
+import { type Image, type Layer, pathOf, writtenMatch } from "../catalog/catalog.ts";
 import { PROVISIONERS } from "../provisioners/all.ts";
 import type { ReadablePart } from "../provisioners/provisioner.ts";
 import { unspell } from "../yaml/spelling.ts";
@@ -25,10 +25,11 @@ export function readableFiles(layer: Layer): ReadablePart[] {
 }
 
 export function readableManifest(layer: Layer): ReadablePart {
-  const conditions = layer.match.map(({ field, anyOf }) => [field, anyOf.join(" or ")]);
+  const conditions = writtenMatch(layer).map(({ field, anyOf }) => [field, anyOf.join(" or ")]);
   const manifest = {
     description: layer.description,
     match: conditions.length > 0 ? Object.fromEntries(conditions) : undefined,
+    each: layer.row?.label,
     private: layer.private || undefined,
     overridable: layer.overridable || undefined,
     replace:

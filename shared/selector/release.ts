@@ -12,14 +12,30 @@ const LOWEST = "";
 // below it.
 const NAMED = "~";
 const NUMBER = /^\d+(?:\.\d+)*/;
-// A bound may have a suffix such as -RELEASE-p10 or (BUILDER), as real releases do. The pattern
-// refuses the common mistakes: 9.x, 22.04-24.04, and 15-SP5 written for 15.5.
-const NUMBERED_BOUND = /^\d+(?:\.\d+)*(?:[-_(]?(?!sp\d)[a-z][\w.()+-]*)?$/;
-const NAMED_BOUND = /^[a-z][\w.-]*$/;
+// Real releases have all kinds of text after their numbers, as in 12.0-RELEASE-p10, 7.0(BUILDER) and
+// 18.09.1436.a7fd4310c0c.
+const NUMBERED_BOUND = /^\d(?:[\w.()+~^-]*[a-z\d)])?$/;
+const NAMED_BOUND = /^[a-z][\w.()+~^-]*$/;
+// These only look like releases: 9.x, 15-SP5 written for 15.5, and the spans 8..10, 8-10 and
+// 22.04-24.04.
+const MISTAKEN_BOUND =
+  /\.x(?:\.|$)|^\d+[-_]?sp\d|\.\.|^\d\d?-\d\d?$|^\d+\.\d+-\d\d?\.\d+$|^\d+\.\d+\.\d+-\d+\.\d+\.\d+$/;
 
 export function rankRelease(release: string): string {
   const parts = numbersOf(release);
   return parts ? rank(parts) : NAMED + release;
+}
+
+/** The plainest release that has this rank. */
+export function releaseOfRank(releaseRank: string): string {
+  if (releaseRank.startsWith(NAMED)) return releaseRank.slice(NAMED.length);
+  const numbers: string[] = [];
+  for (let at = 0; at < releaseRank.length; ) {
+    const end = at + 3 + Number(releaseRank.slice(at, at + 3));
+    numbers.push(releaseRank.slice(at + 3, end) || "0");
+    at = end;
+  }
+  return numbers.join(".") || "0";
 }
 
 export function inRange([from, to]: ReleaseRange, releaseRank: string): boolean {
@@ -49,7 +65,8 @@ export function parseReleaseRange(text: string): ReleaseRange {
 function parseTerm(term: string): ReleaseRange {
   const operator = /^(?:[<>=]=?)?/.exec(term)?.[0] ?? "";
   const bound = canonical("release", term.slice(operator.length));
-  const parts = NUMBERED_BOUND.test(bound) ? numbersOf(bound) : undefined;
+  const isNumbered = NUMBERED_BOUND.test(bound) && !MISTAKEN_BOUND.test(bound);
+  const parts = isNumbered ? numbersOf(bound) : undefined;
   if (!parts) {
     if (NAMED_BOUND.test(bound) && !/[<>]/.test(operator))
       return [NAMED + bound, `${NAMED + bound}\0`];

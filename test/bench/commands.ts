@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { folderOf } from "../support/catalog.ts";
 import { AGENT, CLI, run } from "../support/process.ts";
+import { provider } from "../support/provider.ts";
 import { catalogOf } from "./catalogs.ts";
 import { brokerWith, keys } from "./hosts.ts";
 import { printTable, timeEach } from "./measure.ts";
@@ -28,12 +29,15 @@ export async function benchCatalogCommands() {
     (_, index) => `- { name: i${index}, os: debian, release: ${100 + index} }\n`,
   ).join("");
   const columns = [];
-  for (const layers of [10, 1000, 10_000]) {
-    const files = { ...catalogOf(layers, { padding: 1024 }), "images.yaml": images };
-    await using broker = await brokerWith("node", {
-      ...files,
-      "00-base/time.yaml": "#cloud-config\n",
-    });
+  const ofLayers = [10, 1000, 10_000].map((layers) => [
+    { ...catalogOf(layers, { padding: 1024 }), "images.yaml": images },
+    { "00-base/time.yaml": "#cloud-config\n" },
+  ]);
+  const { files: ofRows } = provider(1000);
+  const otherRow = { "values.yaml": ofRows["values.yaml"].replace("time.site-0", "old") };
+  // The broker serves each catalog with one change, which is what `diff` then finds.
+  for (const [files, change] of [...ofLayers, [ofRows, otherRow]]) {
+    await using broker = await brokerWith("node", { ...files, ...change });
     const cwd = await folderOf(
       Object.fromEntries(Object.entries(files).map(([path, text]) => [`catalog/${path}`, text])),
     );
@@ -54,7 +58,13 @@ export async function benchCatalogCommands() {
   ]);
   printTable(
     "Catalog commands",
-    ["Command", "10 layers, ms", "1,000 layers, ms", "10,000 layers, ms"],
+    [
+      "Command",
+      "10 layers, ms",
+      "1,000 layers, ms",
+      "10,000 layers, ms",
+      "5 layers of 1,000 rows, ms",
+    ],
     rows,
   );
 }

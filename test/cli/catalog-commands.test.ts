@@ -58,15 +58,15 @@ test("a link cannot bring in a file from outside the catalog, and a pipe cannot 
 test.each([
   [
     ["--os", "ubuntu", "--release", "24.04"],
-    ["10-time", "20-mirror-eu-west-ubuntu"],
+    ["10-time", "20-mirror-ubuntu"],
   ],
   [
     ["--os", "debian", "--release", "13"],
-    ["10-time", "20-mirror-eu-west-debian"],
+    ["10-time", "20-mirror-debian"],
   ],
   [
     ["--os", "rocky", "--release", "9.6"],
-    ["10-time", "20-mirror-eu-west-rhel"],
+    ["10-time", "20-mirror-rhel"],
   ],
   [["--os", "fedora", "--variant", "coreos"], ["10-time-coreos"]],
   [["--os", "flatcar"], ["10-time-flatcar"]],

@@ -1,8 +1,13 @@
-import type { CatalogDiff, ImageChange, LayerChange } from "../../../shared/diff/diff.ts";
+import type {
+  CatalogDiff,
+  FileChange,
+  ImageChange,
+  LayerChange,
+} from "../../../shared/diff/diff.ts";
 import type { Group, Target } from "../../../shared/diff/effects.ts";
 import type { Labels } from "../../../shared/diff/label-sets.ts";
 import type { Hunk } from "../../../shared/diff/lines.ts";
-import type { PartChange } from "../../../shared/diff/parts.ts";
+import type { TableChange } from "../../../shared/diff/tables.ts";
 import { counted, pairsText, shortRevision } from "../output.ts";
 import type { ChannelDiff } from "./diff.ts";
 
@@ -40,6 +45,7 @@ export function diffText(diff: ChannelDiff): string[] {
 export function summaryText(diff: ChannelDiff): string[] {
   const lists = [
     diff.images.map(imageHeading),
+    diff.tables.map(tableHeading),
     diff.layers.map(layerHeading),
     diff.groups.map(
       (group) => `${groupHeadings(group).join("; ")}: ${listed(group.parts.map(partTitle))}`,
@@ -64,7 +70,7 @@ export function overviewOf(diff: ChannelDiff): string[] {
   ];
   if (listedImages === 0)
     lines.push("No images.yaml lists any image, so only the layers are compared.");
-  if (from && layers.length + diff.images.length === 0)
+  if (from && layers.length + diff.images.length + diff.tables.length === 0)
     lines.push("Only the order of images.yaml differs.");
   if (!diff.complete)
     lines.push("There are too many label sets to try them all: more guests may be affected.");
@@ -75,25 +81,35 @@ export function affectedImages({ groups }: CatalogDiff): string[] {
   return [...new Set(groups.flatMap(({ targets }) => targets.flatMap(({ images }) => images)))];
 }
 
-export function sectionsOf({ images, layers, groups }: CatalogDiff): Section[] {
-  const section = (headings: string[], parts: PartChange[]): Section => ({
+export function sectionsOf({ images, tables, layers, groups }: CatalogDiff): Section[] {
+  const section = (headings: string[], parts: FileChange[]): Section => ({
     headings,
     parts: parts.map((part) => ({ title: partTitle(part), hunks: part.hunks })),
   });
   // A group is a set of images that see the same change. A file's changed lines are shown under the
   // groups, so they appear under the layer only if no group can show them.
-  const ownLines = ({ effect, files }: LayerChange): PartChange[] =>
-    effect === "compared" && groups.length > 0
-      ? files.map((file) => (file.kind === "layer" ? file : { ...file, hunks: [] }))
-      : files;
+  const ownLines = ({ effect, files }: LayerChange): FileChange[] =>
+    effect === "compared" && groups.length > 0 ? withoutLines(files) : files;
   return [
     ...images.map((it) => ({
       headings: [imageHeading(it)],
       parts: [{ title: "images.yaml", hunks: it.hunks }],
     })),
+    ...tables.map((table) => section([tableHeading(table)], [])),
     ...layers.map((layer) => section([layerHeading(layer)], ownLines(layer))),
     ...groups.map((group) => section(groupHeadings(group), group.parts)),
   ];
+}
+
+/** Without their lines, the changes that a file has for different rows are one. */
+function withoutLines(files: FileChange[]): FileChange[] {
+  const alike = Map.groupBy(files, ({ name, kind, status }) => [name, kind, status].join("\n"));
+  return Array.from(alike.values(), (changes) => {
+    const file = changes[0] as FileChange;
+    return file.kind === "layer"
+      ? file
+      : { ...file, hunks: [], rows: changes.flatMap(({ rows = [] }) => rows) };
+  });
 }
 
 export function hunkHeading({ within }: Hunk): string {
@@ -117,6 +133,17 @@ function imageHeading({ name, status, layers }: ImageChange): string {
   return `Image ${name} ${status}${layers ? `; it can get ${listed(layers) || "no layer"}` : ""}`;
 }
 
+function tableHeading({ label, status, added, removed }: TableChange): string {
+  if (status === "added")
+    return `Table ${label} added: from now on, any ${label} but ${listed(added)} is refused`;
+  if (status === "removed") return `Table ${label} removed: from now on, any ${label} is accepted`;
+  const changes = [
+    added.length > 0 && `gains ${listed(added)}`,
+    removed.length > 0 && `loses ${listed(removed)}, whose requests and records are then refused`,
+  ];
+  return `Table ${label} ${changes.filter(Boolean).join(", and ")}`;
+}
+
 function layerHeading({ name, status, effect }: LayerChange): string {
   return `Layer ${name} ${status}${EFFECTS[effect]}`;
 }
@@ -137,8 +164,9 @@ function targetText({ images, labelSets, except }: Target): string {
   return `${listed(images)} with ${anyOf(labelSets)}${except.length > 0 ? `, except ${anyOf(except)}` : ""}`;
 }
 
-function partTitle({ name, kind, status, withheld }: PartChange): string {
-  return `${name} ${status} (${kind}${withheld ? ", content withheld" : ""})`;
+function partTitle({ name, kind, status, withheld, rows = [] }: FileChange): string {
+  const title = `${name} ${status} (${kind}${withheld ? ", content withheld" : ""})`;
+  return rows.length > 0 ? `${title} for ${listed(rows)}` : title;
 }
 
 function listed(names: string[]): string {

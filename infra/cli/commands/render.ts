@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { unmetCondition } from "../../../shared/catalog/match.ts";
+import { indexCatalog } from "../../../shared/catalog/select.ts";
 import type { Seed } from "../../../shared/instances/instance.ts";
 import type { PlatformData } from "../../../shared/provisioners/provisioner.ts";
 import { RENDERERS, renderPlatformData } from "../../../shared/provisioners/renderers.ts";
@@ -53,8 +53,6 @@ export async function printPlatformData(data: PlatformData, format: Format): Pro
 async function fromCatalog(options: RenderOptions): Promise<PlatformData> {
   const selector = selectorOf(options);
   const { catalog } = await loadCatalog(options.catalog);
-  const layers = catalog.layers.filter(
-    (layer) => (options.private || !layer.private) && !unmetCondition(layer, selector),
-  );
-  return renderPlatformData(layers);
+  const layers = indexCatalog(catalog)(selector);
+  return renderPlatformData(layers.filter((layer) => options.private || !layer.private));
 }

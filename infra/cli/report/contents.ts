@@ -1,4 +1,9 @@
-import type { Catalog, Image, Layer } from "../../../shared/catalog/catalog.ts";
+import {
+  type Catalog,
+  distinctLayers,
+  type Image,
+  type Layer,
+} from "../../../shared/catalog/catalog.ts";
 import { indexReach, labelConditions, selectorOfImage } from "../../../shared/catalog/reach.ts";
 import { indexLayers, type SelectLayers } from "../../../shared/catalog/select.ts";
 import { type Labels, ownLabels, plainLabels } from "../../../shared/diff/label-sets.ts";
@@ -52,7 +57,9 @@ const NEARLY_FULL = MOST_CHARACTERS / 20;
 const CHARACTERS_FOR_A_PART = 300;
 
 export function contentsOf({ images, layers }: Catalog): Contents {
-  const reach = indexReach(layers);
+  // The rows of a layer with `each` reach the same images, so the first stands for them all.
+  const written = distinctLayers(layers);
+  const reach = indexReach(written);
   const byLayers = new Map<string, Family>();
   const columns = new Map<Image, Family>();
   for (const image of images) {
@@ -69,12 +76,12 @@ export function contentsOf({ images, layers }: Catalog): Contents {
     columns.set(image, family);
   }
   const families = [...byLayers.values()];
-  const rows = new Map(layers.map((layer) => [layer, new Set<Family>()]));
+  const rows = new Map(written.map((layer) => [layer, new Set<Family>()]));
   for (const family of families) for (const layer of family.layers) rows.get(layer)?.add(family);
-  const unmatched = layers.filter((layer) => rows.get(layer)?.size === 0);
+  const unmatched = written.filter((layer) => rows.get(layer)?.size === 0);
   for (const layer of unmatched) rows.delete(layer);
 
-  addDocuments(families, indexLayers(layers));
+  addDocuments(families, layers);
   return { columns, families, rows, unmatched };
 }
 
@@ -83,9 +90,11 @@ export function isUnconditional(layer: Layer): boolean {
 }
 
 /** Families take turns at the page's room, so that none is cut short while there is some left. */
-function addDocuments(families: Family[], select: SelectLayers): void {
+function addDocuments(families: Family[], layers: Layer[]): void {
+  const select = indexLayers(layers);
+  const byName = Map.groupBy(layers, ({ name }) => name);
   let [room, work] = [MOST_CHARACTERS, MOST_RENDERED];
-  const waiting = new Map(families.map((family) => [family, piecesOf(family, select)]));
+  const waiting = new Map(families.map((family) => [family, piecesOf(family, select, byName)]));
   while (waiting.size > 0) {
     for (const [family, pieces] of waiting) {
       const piece = pieces.next().value;
@@ -107,7 +116,11 @@ function addDocuments(families: Family[], select: SelectLayers): void {
   }
 }
 
-function* piecesOf(family: Family, select: SelectLayers): Generator<Piece, undefined> {
+function* piecesOf(
+  family: Family,
+  select: SelectLayers,
+  byName: Map<string, Layer[]>,
+): Generator<Piece, undefined> {
   const plain = renderReadable(family.layers.filter(isUnconditional));
   for (const part of plain) {
     const size = sizeOf([part]);
@@ -117,7 +130,7 @@ function* piecesOf(family: Family, select: SelectLayers): Generator<Piece, undef
 
   const seen = new Set<string>();
   for (const layer of family.layers.filter((it) => !isUnconditional(it))) {
-    for (const query of ownLabels([layer])) {
+    for (const query of ownLabels(byName.get(layer.name) ?? [])) {
       const [labels, instance] = [plainLabels(query), layer.private];
       const key = JSON.stringify([labels, instance]);
       if (seen.has(key)) continue;

@@ -1,5 +1,5 @@
 import { html } from "hono/html";
-import type { Layer } from "../../../shared/catalog/catalog.ts";
+import { type Layer, writtenMatch } from "../../../shared/catalog/catalog.ts";
 import { labelConditions } from "../../../shared/catalog/reach.ts";
 import type { Status } from "../../../shared/diff/parts.ts";
 import { LABEL_PREFIX } from "../../../shared/selector/selector.ts";
@@ -52,7 +52,8 @@ function row(
   const [layer, reached] = entries[0] as [Layer, Set<Family>];
   const mark = markOf(layer);
   const cell = html`<td><span class="mark ${mark}" role="img" aria-label="${MARKS[mark]}"></span></td>`;
-  const labels = conditionsText(labelConditions(layer));
+  const own = conditionsText(labelConditions({ ...layer, match: writtenMatch(layer) }));
+  const labels = [own, layer.row && `each ${layer.row.label}`].filter(Boolean).join(" ");
   const status = statuses.get(layer.name);
   const head =
     entries.length > 1

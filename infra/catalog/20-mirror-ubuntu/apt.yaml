@@ -3,4 +3,4 @@ apt:
   # Other architectures are in another archive, and keep the image's default.
   primary:
     - arches: [amd64, i386]
-      uri: http://mirror.eu-west.example.com/ubuntu
+      uri: http://${{ mirror }}/ubuntu

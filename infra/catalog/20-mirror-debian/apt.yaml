@@ -4,7 +4,7 @@ apt:
   preserve_sources_list: false
   primary:
     - arches: [default]
-      uri: http://mirror.eu-west.example.com/debian
+      uri: http://${{ mirror }}/debian
   security:
     - arches: [default]
-      uri: http://mirror.eu-west.example.com/debian-security
+      uri: http://${{ mirror }}/debian-security

@@ -11,8 +11,8 @@
 yum_repos:
 {% for repo in ["BaseOS", "AppStream"] %}
   platform-{{ repo | lower }}:
-    name: {{ repo }} in eu-west
-    baseurl: http://mirror.eu-west.example.com/{{ v1.distro }}/$releasever/{{ repo }}/$basearch/os/
+    name: {{ repo }} in ${{ region }}
+    baseurl: http://${{ mirror }}/{{ v1.distro }}/$releasever/{{ repo }}/$basearch/os/
     cost: 100
     gpgcheck: true
     gpgkey: file:///etc/pki/rpm-gpg/RPM-GPG-KEY-{{ key }}

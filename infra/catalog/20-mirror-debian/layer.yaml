@@ -1,0 +1,4 @@
+description: The package mirror of each region
+match:
+  os: debian
+each: region

@@ -1,4 +1,0 @@
-description: The package mirror in eu-west
-match:
-  os: debian
-  labels: { region: eu-west }

@@ -1,0 +1,190 @@
+import type { SourceFile } from "../source-file.ts";
+import type { YamlNode } from "../yaml/read.ts";
+import type { YamlScalar } from "../yaml/read-scalar.ts";
+import { implicitType, portableJson, unicodeEscape } from "../yaml/spelling.ts";
+import { decodedPiece } from "./data-url.ts";
+import { isPlaceholder, type Placeholder, piecesOf } from "./placeholders.ts";
+import { hasPlainMeaning, RowValues } from "./row-values.ts";
+import { hasCommandLine, isShellWord, placesIn } from "./shell.ts";
+import type { Form, Slot } from "./slots.ts";
+import type { TableRow } from "./tables.ts";
+
+/** A slot with one row's values in it. */
+interface Filled {
+  /** What takes the slot's place in the file. */
+  written: string;
+  /** What takes its place in the document. */
+  node: YamlNode;
+}
+
+/** A value in a string of the filled document. */
+interface Insertion {
+  placeholder: Placeholder;
+  text: string;
+  /** Whether it is on a line that is a command, or adds such a line. */
+  isInCommand: boolean;
+}
+
+type FilledScalar = YamlScalar & { insertions?: Insertion[] };
+
+// Such a word means the same to jinja, to a shell, and to YAML in any kind of string.
+const PLAIN_WORD = /^\w(?:[\w@+=:./-]*[\w=/])?$/;
+// Such text can go straight into a block, whose lines then keep their numbers.
+const ONE_LINE = /^(?=\S)[^\p{C}\p{Zl}\p{Zp}{%#]+$/u;
+
+/**
+ * Fills a file with a row's values. Every line keeps its number, so that the usual checks of the
+ * result name the lines that the author sees. Problems go to `faults`, which has the file's text.
+ */
+export function fill(form: Form, row: TableRow, faults: SourceFile): string {
+  const { source, syntax, slots, tree } = form;
+  const values = new RowValues(row, faults);
+  const between = (start: number, end?: number, style?: Slot["style"]): string => {
+    const text = source.text.slice(start, end);
+    // Outside its strings, a plain document has only comments.
+    if (syntax === "yaml" || syntax === "json") return text;
+    return fillText(text, start, (placeholder) =>
+      syntax === "script"
+        ? shellWord(placeholder, values)
+        : templateWord(placeholder, values, style ? style !== "plain" : false, source.text),
+    );
+  };
+
+  const nodes = new Map<YamlNode, YamlNode>();
+  let [result, done] = ["", 0];
+  for (const slot of slots) {
+    result += between(done, slot.start);
+    done = slot.end;
+    if (slot.hasJinja) {
+      result += between(slot.start, slot.end, slot.style);
+    } else {
+      const { written, node } = fillSlot(slot, form, values);
+      result += written;
+      nodes.set(slot.scalar, node);
+    }
+  }
+  if (tree) refuseShellSyntax(substituted(tree, nodes), values);
+  return result + between(done);
+}
+
+function fillText(text: string, start: number, textOf: (it: Placeholder) => string): string {
+  return piecesOf(text, start)
+    .map((piece) => (isPlaceholder(piece) ? textOf(piece) : piece))
+    .join("");
+}
+
+function fillSlot(slot: Slot, { source, syntax }: Form, values: RowValues): Filled {
+  const original = source.text.slice(slot.start, slot.end);
+  const inPlace = (json: string): string => {
+    const lineBreaks = original.match(/\n */g)?.join("") ?? "";
+    // In JSON, text that looks like a jinja tag can only be inside a string, where it can be escaped.
+    return (syntax === "jinja" ? json.replace(/\{(?=[{%#])/g, unicodeEscape) : json) + lineBreaks;
+  };
+  if (slot.isTyped) {
+    const placeholder = slot.pieces[0] as Placeholder;
+    const value = values.node(placeholder);
+    if (!value) return { written: original, node: slot.scalar };
+    return { written: inPlace(values.json(placeholder, value)), node: marked(value, placeholder) };
+  }
+
+  const insertions: Insertion[] = [];
+  // `read` is the text as the guest's file will have it, which differs from `text` in a data URL.
+  let [text, read, isCommandLine] = ["", "", false];
+  for (const piece of slot.pieces) {
+    if (isPlaceholder(piece)) {
+      const value = values.text(piece)?.text ?? "";
+      const isInCommand = isCommandLine || hasCommandLine(value);
+      insertions.push({ placeholder: piece, text: value, isInCommand });
+      text += slot.isDataUrl ? encodeURIComponent(value) : value;
+      read += value;
+    } else {
+      const literal = slot.isDataUrl ? decodedPiece(piece) : piece;
+      // A backslash continues a command on the next line.
+      const lines = literal.replaceAll("\\\n", " ").split("\n");
+      isCommandLine = (isCommandLine && lines.length === 1) || hasCommandLine(lines.at(-1) ?? "");
+      text += piece;
+      read += literal;
+    }
+  }
+  const node: FilledScalar = { ...slot.scalar, text: read, insertions };
+  const staysBlock =
+    slot.style === "block" && !slot.isDataUrl && insertions.every((it) => ONE_LINE.test(it.text));
+  if (!staysBlock) return { written: inPlace(portableJson(text)), node };
+  const { offset } = slot.scalar;
+  const texts = insertions.map((it) => it.text).values();
+  const body = fillText(
+    source.text.slice(offset, slot.end),
+    offset,
+    () => texts.next().value ?? "",
+  );
+  return { written: source.text.slice(slot.start, offset) + body, node };
+}
+
+function shellWord(placeholder: Placeholder, values: RowValues): string {
+  const value = values.text(placeholder);
+  if (value) requireShellWord(placeholder, value.text, values);
+  return value?.text ?? "";
+}
+
+function requireShellWord(placeholder: Placeholder, text: string, values: RowValues): void {
+  if (isShellWord(text)) return;
+  const fix =
+    "make it one word of letters, digits and _@%+=:,./-; or have write_files put it in a file for the command to read";
+  values.refuse(placeholder, "would mean something to the shell that reads it here", fix);
+}
+
+/** Where a template's structure is known only to the guest, a value must not be able to change it. */
+function templateWord(
+  placeholder: Placeholder,
+  values: RowValues,
+  isInString: boolean,
+  text: string,
+): string {
+  const value = values.text(placeholder);
+  if (!value) return "";
+  const { offset, length } = placeholder;
+  const around = text.charAt(offset - 1) + text.charAt(offset + length);
+  const isText = value.type === "str";
+  const keepsType =
+    isInString ||
+    /[\w/=]/.test(around) ||
+    (/["']/.test(around)
+      ? isText
+      : implicitType(value.text) === value.type && (isText || hasPlainMeaning(value)));
+  if (!PLAIN_WORD.test(value.text) || !keepsType) {
+    const fix =
+      "make it one plain word; or use it in a string that has no jinja, or in a plain cloud-config";
+    values.refuse(placeholder, "could change what this template renders to", fix);
+  }
+  return value.text;
+}
+
+function refuseShellSyntax(document: YamlNode, values: RowValues): void {
+  for (const { scalar, isScript } of placesIn(document)) {
+    for (const { placeholder, text, isInCommand } of (scalar as FilledScalar).insertions ?? [])
+      if (isScript || isInCommand) requireShellWord(placeholder, text, values);
+  }
+}
+
+/** Copies a whole value, and notes on each of its strings where that came from. */
+function marked(value: YamlNode, placeholder: Placeholder): YamlNode {
+  return mapScalars(value, (scalar): FilledScalar => {
+    const { text } = scalar;
+    return { ...scalar, insertions: [{ placeholder, text, isInCommand: hasCommandLine(text) }] };
+  });
+}
+
+function substituted(tree: YamlNode, nodes: Map<YamlNode, YamlNode>): YamlNode {
+  return mapScalars(tree, (scalar) => nodes.get(scalar) ?? scalar);
+}
+
+function mapScalars(node: YamlNode, convert: (scalar: YamlScalar) => YamlNode): YamlNode {
+  if (node.kind === "scalar") return convert(node);
+  if (node.kind === "list")
+    return { ...node, items: node.items.map((item) => mapScalars(item, convert)) };
+  const members = Array.from(node.members.values(), (member) => {
+    const key = convert(member.key) as YamlScalar;
+    return [key.text, { key, value: mapScalars(member.value, convert) }] as const;
+  });
+  return { ...node, members: new Map(members) };
+}
