@@ -4,9 +4,7 @@ import { attestationFault } from "../../shared/instances/attested.ts";
 import type { CompiledRecord } from "../../shared/instances/compile.ts";
 import type { Instance } from "../../shared/instances/instance.ts";
 import { closingSeed } from "../../shared/instances/life.ts";
-import { renderBase, renderInstance, renderMetaData } from "../../shared/instances/seed.ts";
-import { encodeBase } from "../../shared/instances/storage/bases.ts";
-import { differenceFrom } from "../../shared/instances/storage/difference.ts";
+import { renderInstance, renderMetaData } from "../../shared/instances/seed.ts";
 import { type Parts, toParts } from "../../shared/instances/storage/parts.ts";
 import type { Previous } from "../../shared/instances/storage/read.ts";
 import { saveInstance } from "../../shared/instances/storage/write.ts";
@@ -22,6 +20,7 @@ import { writeUnchanging } from "../../shared/store/checksummed.ts";
 import { refuseIfPruning, wasPruned } from "../../shared/store/holds.ts";
 import { asStoreFault, requireRevision } from "../../shared/store/revisions.ts";
 import type { Services } from "./context.ts";
+import { prepareBase } from "./prepare-base.ts";
 
 export interface Registration {
   id: string;
@@ -94,9 +93,8 @@ async function renderAndSave(services: Services, registration: Registration): Pr
   const { catalog, select } = await services.openRevision(chosen).catch(explainLoss);
   const layers = select(selector);
   const data = renderInstance(compiled, layers);
-  const baseData = renderBase(record, layers);
-  const base = await encodeBase(chosen, baseData);
-  const rendered = differenceFrom(JSON.stringify(baseData), JSON.stringify(data));
+  const { base, differenceOf } = await prepareBase(chosen, record, selector, layers);
+  const rendered = differenceOf(JSON.stringify(data));
 
   const change = changedBy(by, now());
   const isListed = catalog.images.some(({ os }) => os === selector.values.get("os"));

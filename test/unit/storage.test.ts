@@ -24,12 +24,13 @@ test("any text comes back whole from its difference to any base", async () => {
     "\\",
     "n",
     "é😀",
+    "😀".repeat(1500),
     "a long line that both texts have\\n",
   );
   const text = fc.string({ unit: piece, maxLength: 40 });
   await fc.assert(
     fc.property(text, text, (base, other) => {
-      expect(applyDifference(base, JSON.parse(JSON.stringify(differenceFrom(base, other))))).toBe(
+      expect(applyDifference(base, JSON.parse(JSON.stringify(differenceFrom(base)(other))))).toBe(
         other,
       );
     }),

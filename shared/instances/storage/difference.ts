@@ -2,37 +2,49 @@
 export type Difference = (string | [start: number, end: number])[];
 
 // The texts are JSON. A piece ends at an escaped line break, or with an object's last string.
-const AFTER_PIECE = /(?<=\\n|"\})/;
+const PIECE_END = /\\n|"\}/g;
 // A shorter piece takes less room than a reference to it.
 const SHORTEST_COPY = 24;
+// Long stretches are mostly the same, and comparing this much at once is faster than by pieces.
+const STRIDE = 4096;
 
 /**
- * Describes `text` by what it shares with `base`, in linear time. A library's diff would find a
- * shorter description, but its time grows with the square of what differs.
+ * Makes a function that describes a text by what it shares with `base`, in linear time. A library's
+ * diff would find a shorter description, but its time grows with the square of what differs.
  */
-export function differenceFrom(base: string, text: string): Difference {
+export function differenceFrom(base: string): (text: string) => Difference {
   const starts = new Map<string, number>();
-  let offset = 0;
-  for (const piece of base.split(AFTER_PIECE)) {
+  for (let offset = 0; offset < base.length; ) {
+    const piece = pieceAt(base, offset);
     if (piece.length >= SHORTEST_COPY && !starts.has(piece)) starts.set(piece, offset);
     offset += piece.length;
   }
 
-  const difference: Difference = [];
-  // Where the base goes on after the last copy. Text mostly goes on there too, after an insertion.
-  let next = 0;
-  for (const piece of text.split(AFTER_PIECE)) {
-    const last = difference.at(-1);
-    const start = base.startsWith(piece, next) ? next : starts.get(piece);
-    if (start === undefined) {
-      difference.push(typeof last === "string" ? difference.pop() + piece : piece);
-      continue;
+  return (text) => {
+    const difference: Difference = [];
+    // Where the base goes on after the last copy. Text mostly goes on there too, after an insertion.
+    let next = 0;
+    for (let offset = 0; offset < text.length; ) {
+      const stride = text.slice(offset, offset + STRIDE);
+      const piece = base.slice(next, next + STRIDE) === stride ? stride : pieceAt(text, offset);
+      offset += piece.length;
+      const last = difference.at(-1);
+      const start = base.slice(next, next + piece.length) === piece ? next : starts.get(piece);
+      if (start === undefined) {
+        difference.push(typeof last === "string" ? difference.pop() + piece : piece);
+        continue;
+      }
+      next = start + piece.length;
+      if (Array.isArray(last) && last[1] === start) last[1] = next;
+      else difference.push([start, next]);
     }
-    next = start + piece.length;
-    if (Array.isArray(last) && last[1] === start) last[1] = next;
-    else difference.push([start, next]);
-  }
-  return difference;
+    return difference;
+  };
+}
+
+function pieceAt(text: string, offset: number): string {
+  PIECE_END.lastIndex = offset;
+  return text.slice(offset, PIECE_END.test(text) ? PIECE_END.lastIndex : undefined);
 }
 
 export function applyDifference(base: string, difference: Difference): string {
