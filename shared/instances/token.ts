@@ -1,4 +1,4 @@
-import { sha256Hex } from "../bytes.ts";
+import { sha256Hex } from "#sha256";
 import { BootsealError } from "../errors.ts";
 import { INSTANCE_ID, instanceOf } from "../instance-id.ts";
 import { randomSecret } from "../signing/claims.ts";

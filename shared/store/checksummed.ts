@@ -1,4 +1,5 @@
-import { type Bytes, concat, sha256Hex, toBytes, toText } from "../bytes.ts";
+import { sha256Hex } from "#sha256";
+import { type Bytes, concat, toBytes, toText } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
 import type { ObjectStore } from "./object-store.ts";
 
