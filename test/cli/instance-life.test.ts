@@ -84,6 +84,7 @@ test.each([
   ["--unset os", 2, "must be one of"],
   ["--unset label.", 2, "must be one of"],
   ["--unset label.region --label Region=us", 2, "both set and unset"],
+  ["--patch bare --label a=b", 2, "labels is both removed and changed"],
   ["--channel=", 2, "--channel has no value"],
   ["--label region=", 2, "--label region has no value"],
   ["--patch list", 1, "must be an object"],
@@ -93,7 +94,12 @@ test.each([
 ])("update %s is refused, and changes nothing", async (flags, code, reason) => {
   await broker.register("fixed", FULL);
   const before = await stored("fixed");
-  const files = { list: "[]", cut: "{", typo: '{"hostnam": "a"}' };
+  const files = {
+    list: "[]",
+    cut: "{",
+    bare: '{"selector": {"labels": null}}',
+    typo: '{"hostnam": "a"}',
+  };
   expect(await instance(`update fixed ${flags}`, files)).toMatchObject({
     code,
     stderr: expect.stringContaining(reason),
@@ -131,7 +137,7 @@ test("--reusable-seed keeps the seed open after a report", async () => {
   await instance("update live --hostname a");
   expect((await broker.request(`${seedUrl}meta-data`)).status).toBe(200);
   await instance("update live --no-reusable-seed");
-  expect((await stored("live")).reusableSeed).toBe(false);
+  expect((await broker.request(`${seedUrl}meta-data`)).status).toBe(410);
 });
 
 test("wait rides out an outage, and ends with the report", async () => {

@@ -7,7 +7,10 @@ test("channel delete prints a command that brings the channel back", async () =>
   const cli = (words) => broker.cli(words.split(" "));
   await broker.publish(marked("a"));
   const revision = await broker.publish(marked("b"), "canry");
+  await broker.register("web", { selector: { os: "debian", channel: "canry" } });
   const [, back] = /bootseal (.*)/.exec((await cli("channel delete canry")).stdout);
+  expect((await cli("instance rebuild web")).stderr).toContain("unknown channel");
+  expect((await cli("instance rebuild web --channel stable")).code).toBe(0);
   expect((await cli("channel delete canry")).stderr).toContain("unknown channel");
   expect((await cli(`${back} catalog`)).code).toBe(2);
   expect((await cli(back)).stdout).toBe(`canry now serves ${revision}\n`);

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import { failed, wrongCall } from "../../../shared/errors.ts";
 import type { InstanceView } from "../../../shared/instances/view.ts";
 import { wholeNumber } from "../options.ts";
+import { say } from "../output.ts";
 
 export interface KnownHostsOptions {
   host?: string[];
@@ -26,7 +27,7 @@ export function withKnownHostsOptions(command: Command): Command {
  * has reduced to a type and its base64, so it has no say in which host a line is for.
  */
 export function knownHostsLines(
-  { id, hostname, status }: InstanceView,
+  { id, hostname, reusableSeed, status }: InstanceView,
   { host, port }: KnownHostsOptions,
 ): string[] {
   if (status.state === "pending")
@@ -34,6 +35,7 @@ export function knownHostsLines(
   if (status.hostKeys.length === 0) throw failed(`${id} has reported, but with no SSH host keys`);
   const hosts = host ?? (hostname && [parseHost(hostname)]);
   if (!hosts) throw wrongCall(`${id} has no hostname; give its name or address with --host`);
+  if (reusableSeed) say(`These are the keys of ${id}'s first boot. A fresh disk makes new ones.`);
   const names = hosts.map((name) => (port === SSH_PORT ? name : `[${name}]:${port}`)).join(",");
   return status.hostKeys.map((key) => `${names} ${key}`);
 }

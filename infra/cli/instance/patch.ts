@@ -55,7 +55,8 @@ export function withPatchOptions(command: Command): Command {
       `remove one of ${REMOVABLE}; may be repeated`,
       (name, earlier: Removal[] = []) => [...earlier, parseRemoval(name)],
     )
-    .option("--patch <file>", "a JSON merge patch of the record; other options win", fileName);
+    .option("--patch <file>", "a JSON merge patch of the record; other options win", fileName)
+    .addHelpText("after", "\nA field that you do not name keeps its value, whatever its default.");
 }
 
 function parseRemoval(name: string): Removal {
@@ -133,6 +134,8 @@ function overlay(base: Patch, top: Patch): Patch {
   const joined = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(top)) {
     const under = joined.get(key);
+    // One patch cannot say both, and dropping the null would keep what was meant to go.
+    if (under === null && isObject(value)) throw wrongCall(`${key} is both removed and changed`);
     if (value !== undefined)
       joined.set(key, isObject(under) && isObject(value) ? overlay(under, value) : value);
   }
