@@ -75,7 +75,7 @@ test("with no broker, it shows the matrix, the gaps and each image's documents",
 });
 
 test("catalog text stays text, wherever it appears", async () => {
-  const markup = `"'><img src=x><script>&amp;`;
+  const markup = `a"'><img src=x><script>&amp;`;
   const text = JSON.stringify(markup);
   await using broker = await startBroker();
   const folder = await folderOf({
