@@ -1,9 +1,12 @@
 import * as z from "zod";
+import { forEachAtOnce } from "../at-once.ts";
 import { readReplaceable } from "../store/checksummed.ts";
-import { listAll, type ObjectStore } from "../store/object-store.ts";
+import { listAll, type ObjectStore, READS_AT_ONCE } from "../store/object-store.ts";
 import { type Boot, bootOf, censusPrefix, type Entry, parseEntry } from "./storage/census.ts";
 import { changingIds } from "./storage/journal.ts";
 import { findPrevious } from "./storage/read.ts";
+
+const MOST_STEPS = 100;
 
 const countsSchema = z.object({
   pending: z.int().describe("With no report of this revision yet."),
@@ -12,7 +15,7 @@ const countsSchema = z.object({
   platformFailed: z.int().describe("Those of the failed in which a platform step failed."),
   steps: z
     .array(z.object({ step: z.string(), count: z.int() }))
-    .describe("The platform's failed steps, most frequent first. The names are the guests' word."),
+    .describe("The platform's most frequent failures. The names are the guests' word."),
 });
 
 const optional = z.string().optional();
@@ -44,21 +47,22 @@ export async function healthOf(store: ObjectStore, revision: string): Promise<He
   }
 
   const boots: Counted[] = [];
-  for (const alike of Map.groupBy(settled, ({ digest }) => digest).values()) {
+  const groups = Map.groupBy(settled, ({ digest }) => digest).values();
+  await forEachAtOnce(groups, READS_AT_ONCE, async (alike) => {
     for (const [index, { key, id }] of alike.entries()) {
       const boot = (await readReplaceable<Boot>(store, key))?.value;
       if (boot) {
         boots.push({ ...boot, count: alike.length - index });
-        break;
+        return;
       }
       // The instance has changed since the listing, or its entry is damaged.
       doubtful.push(id);
     }
-  }
-  for (const id of doubtful) {
+  });
+  await forEachAtOnce(doubtful, READS_AT_ONCE, async (id) => {
     const instance = (await findPrevious(store, id))?.value;
     if (instance?.seed.revision === revision) boots.push({ ...bootOf(instance), count: 1 });
-  }
+  });
 
   const byImage = Map.groupBy(boots, ({ image }) => JSON.stringify(image));
   const images = [...byImage.keys()]
@@ -77,5 +81,5 @@ function countsOf(boots: Counted[]): z.output<typeof countsSchema> {
   }
   const steps = Array.from(failures, ([step, count]) => ({ step, count }));
   steps.sort((a, b) => b.count - a.count || (a.step < b.step ? -1 : 1));
-  return { ...counts, steps };
+  return { ...counts, steps: steps.slice(0, MOST_STEPS) };
 }

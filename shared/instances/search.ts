@@ -4,7 +4,7 @@ import { toText } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
 import { type Selector, selectorFrom } from "../selector/selector.ts";
 import { CENSUS, INSTANCES } from "../store/layout.ts";
-import { LONGEST_PAGE, type ObjectStore } from "../store/object-store.ts";
+import { LONGEST_PAGE, type ObjectStore, READS_AT_ONCE } from "../store/object-store.ts";
 import type { Instance } from "./instance.ts";
 import type { State } from "./life.ts";
 import { censusPrefix, parseEntry } from "./storage/census.ts";
@@ -12,7 +12,6 @@ import { findPrevious } from "./storage/read.ts";
 
 // A Worker may call its store only so often in one request.
 const MOST_CALLS = 2000;
-const READS_AT_ONCE = 6;
 
 export interface Filter {
   state?: State | undefined;

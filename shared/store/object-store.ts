@@ -32,6 +32,8 @@ export interface ObjectStore {
 
 /** The most keys that R2 lists at once. */
 export const LONGEST_PAGE = 1000;
+/** A Worker keeps no more connections than this open at once. */
+export const READS_AT_ONCE = 6;
 const DELETES_AT_ONCE = 16;
 
 export async function listAll(store: ObjectStore, prefix: string): Promise<string[]> {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
+import { countsOf, failedAt, READY, sendReport } from "../support/reports.ts";
 
 const userDataOf = (id) => id.repeat(2000);
 
@@ -37,6 +38,48 @@ test("kill -9 in the midst of writes loses none that was acknowledged, and leave
     expect((await broker.api("GET", `/v1/instances/${id}`)).body.userData.size).toBe(
       userDataOf(id).length,
     );
+  }
+  await broker.stop();
+});
+
+test("kill -9 among racing reports, updates, rebuilds and deletes leaves the counts true", async () => {
+  let broker = await startBroker();
+  const restart = { keys: broker.keys, settings: { BOOTSEAL_DATABASE: broker.database } };
+  await broker.publish(marked("m0"));
+  for (let round = 1; round <= 4; round++) {
+    const victim = broker;
+    const ids = Array.from({ length: 40 }, (_, n) => `vm-${round}-${n}`);
+    const record = (id) => ({ userData: btoa(userDataOf(id)) });
+    const instances = await Promise.all(ids.map((id) => victim.register(id, record(id))));
+    await victim.publish(marked(`m${round}`));
+    const deleted = [];
+    let answered = 0;
+    const changes = instances.flatMap(({ id, token }, n) => [
+      sendReport(victim, token, n % 2 ? READY : failedAt("platform", "a.sh")),
+      victim.api("PATCH", `/v1/instances/${id}`, record(id)),
+      n % 3 || victim.api("POST", `/v1/instances/${id}/rebuild`),
+      n % 4 ||
+        victim
+          .api("DELETE", `/v1/instances/${id}`)
+          .then((it) => it.status === 204 && deleted.push(id)),
+    ]);
+    const outcomes = await Promise.allSettled(
+      changes
+        .filter((it) => it instanceof Promise)
+        .map((it) => it.then(() => ++answered === 20 * round && victim.stop("SIGKILL"))),
+    );
+    expect(outcomes.map(({ status }) => status)).toContain("rejected");
+
+    broker = await startBroker(restart);
+    for (const id of ids) {
+      const { status, body } = await broker.api("GET", `/v1/instances/${id}?secrets=true`);
+      if (deleted.includes(id)) expect(status).toBe(404);
+      else if (status !== 404) expect(body.userData.content).toBe(record(id).userData);
+    }
+    for (const revision of (await broker.api("GET", "/v1/revisions")).body.revisions) {
+      const [health, read] = await countsOf(broker, revision);
+      expect(health).toEqual(read);
+    }
   }
   await broker.stop();
 });
