@@ -18,7 +18,6 @@ import {
   badName,
   type Content,
   checkFiles,
-  checkTogether,
   inNameOrder,
   isPlainName,
   type NamedContent,
@@ -29,7 +28,8 @@ import {
 } from "./layer.ts";
 import { isCopy, leftoverCopy, refuseConflictMarkers } from "./leftovers.ts";
 import { warnOfLostLayers } from "./lost-layers.ts";
-import { gatherRows, imagesToMeetRows, namedForRow } from "./rows.ts";
+import { gatherRows } from "./rows.ts";
+import { checkCatalogTogether } from "./together.ts";
 import { warnOfUnreached } from "./unreached.ts";
 
 /** A catalog's files, by their paths within it, with forward slashes. */
@@ -105,11 +105,7 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
   if (problems.some(isError)) return { problems: gathered() };
 
   const images = listed.map(({ image }) => image);
-  const together = checkTogether(
-    checks,
-    layers.map(namedForRow),
-    images.concat(imagesToMeetRows(layers)),
-  );
+  const together = await checkCatalogTogether(checks, layers, images);
   if (together.some(isError)) return { problems: gathered(together) };
   const written = distinctLayers(layers);
   if (imageFile) warnOfLostLayers(imageFile, listed, written);

@@ -31,7 +31,7 @@ export interface FilledLayer extends CheckedLayer {
 }
 
 // These two bound the work of a catalog's check, which reads a layer once for each row.
-const MOST_FILLED_LAYERS = 25_000;
+const MOST_FILLED_LAYERS = 20_000;
 const MOST_FILLED_BYTES = 2 * limits.catalogBytes;
 const MOST_SAMPLES = 8;
 // Past this many problems in one layer, its remaining rows would only repeat them.

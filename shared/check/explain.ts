@@ -69,6 +69,6 @@ function whyNot(layer: Layer, selector: Selector, includePrivate: boolean): stri
     return layer.private && !includePrivate ? "private: only for registered instances" : undefined;
   const actual = selector.values.get(unmet.field) ?? "not given";
   const { field, anyOf } = unmet;
-  const more = anyOf.length > MOST_NAMED ? [`one of ${anyOf.length - MOST_NAMED} more`] : [];
-  return `${field} must be ${[...anyOf.slice(0, MOST_NAMED), ...more].join(" or ")}, and is ${actual}`;
+  const named = anyOf.length > MOST_NAMED ? [anyOf[0], `one of ${anyOf.length - 1} others`] : anyOf;
+  return `${field} must be ${named.join(" or ")}, and is ${actual}`;
 }

@@ -1,8 +1,5 @@
-import { distinctLayers, type Image, type Layer, type Row } from "../catalog/catalog.ts";
-import { labelConditions } from "../catalog/reach.ts";
+import type { Layer, Row } from "../catalog/catalog.ts";
 import { remembered } from "../remembered.ts";
-import { releaseOfRank } from "../selector/release.ts";
-import { LABEL_PREFIX } from "../selector/selector.ts";
 import type { Problem } from "../source-file.ts";
 
 const MOST_NAMED = 3;
@@ -41,26 +38,4 @@ export function gatherRows(problems: Problem[], layers: Layer[]): Problem[] {
     const message = `for ${label} ${rows.slice(0, MOST_NAMED).join(", ")}${more}: ${problem.message}`;
     return { ...problem, message, rows };
   });
-}
-
-/**
- * Ignition configs are merged for each image with each row. This makes up an image for each layer
- * that has such a config, labels included, so that every row meets that layer, listed or not.
- */
-export function imagesToMeetRows(layers: Layer[]): Image[] {
-  const merged = layers.filter(({ files }) => files.some(({ kind }) => kind === "ignition"));
-  if (!merged.some(({ row }) => row)) return [];
-  const images = distinctLayers(merged).map((layer) => {
-    const fields = layer.match.map(({ field, anyOf, ranges }) => [
-      field,
-      ranges?.[0] ? releaseOfRank(ranges[0][0]) : anyOf[0],
-    ]);
-    const { os = "", release, arch, variant } = Object.fromEntries(fields);
-    const labels = labelConditions(layer).map((it) => [
-      it.field.slice(LABEL_PREFIX.length),
-      it.anyOf[0],
-    ]);
-    return { name: "", os, release, arch, variant, ids: [], labels: Object.fromEntries(labels) };
-  });
-  return [...new Map(images.map((image) => [JSON.stringify(image), image])).values()];
 }

@@ -35,10 +35,18 @@ export function readTables(file: SourceFile): Tables {
   const parseLabel = (text: string): string =>
     parseField(LABEL_PREFIX + text).slice(LABEL_PREFIX.length);
   const tables = new Map<string, Table>();
+  let rowCount = 0;
   for (const [label, { key, value }] of membersOf(file, root, "label", parseLabel)) {
     const size = value.kind === "map" ? value.members.size : 0;
-    if (size > 0 && size <= MOST_ROWS) tables.set(label, readRows(file, label, value));
-    else file.error(key.offset, `${label} must be a map of 1 to ${MOST_ROWS} rows`, EXAMPLE);
+    rowCount += size;
+    if (size === 0) file.error(key.offset, `${label} must be a map of rows`, EXAMPLE);
+    else if (rowCount <= MOST_ROWS) tables.set(label, readRows(file, label, value));
+    else
+      file.error(
+        key.offset,
+        `the tables pass the limit of ${MOST_ROWS} rows`,
+        "give single machines their values in their records",
+      );
   }
   return tables;
 }

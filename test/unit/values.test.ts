@@ -135,8 +135,8 @@ describe("values.yaml", () => {
     ["region:\n  eu, us: {}", /:2: "eu, us" names one row/],
     ["region:\n  eu-*: {}", /:2: .*not as a pattern/],
     ["region:\n  “eu”: {}", /:2: .*has quotes/],
-    ["region: [eu, us]", /:1: region must be a map of 1 to/],
-    ["region:", /:1: region must be a map of 1 to/],
+    ["region: [eu, us]", /:1: region must be a map of rows/],
+    ["region:", /:1: region must be a map of rows/],
     ["- region", /:1: this must be a map of each label/],
     [Buffer.from(`\ufeff${VALUES}`, "utf16le"), /:1: this file is not UTF-8/],
   ])("%j is refused", async (values, expected) => {
@@ -218,6 +218,25 @@ describe("every row is checked", () => {
       ]);
     },
   );
+
+  test("merged to the last of a thousand, beside a large config", async () => {
+    const source = `data:,${"a".repeat(50_000)}`;
+    const files = {
+      "values.yaml": rows(1000, (index) => `{ folder: ${index === 999 ? "link" : `f${index}`} }`),
+      "a/layer.yaml": "",
+      "a/a.ign": ignition({
+        storage: {
+          links: [{ path: "/link", target: "/b" }],
+          files: [{ path: "/c", contents: { source } }],
+        },
+      }),
+      "b/layer.yaml": "each: region",
+      "b/b.ign": ignition({ storage: { files: [{ path: "/${{ folder }}/file" }] } }),
+    };
+    expect(await problemsOf(files)).toEqual([
+      expect.stringContaining("for region r999: once merged"),
+    ]);
+  });
 
   const large = "a".repeat(900_000);
 

@@ -3,6 +3,7 @@ import {
   distinctLayers,
   type Image,
   type Layer,
+  writtenMatch,
 } from "../../../shared/catalog/catalog.ts";
 import { indexReach, labelConditions, selectorOfImage } from "../../../shared/catalog/reach.ts";
 import { indexLayers, type SelectLayers } from "../../../shared/catalog/select.ts";
@@ -82,7 +83,12 @@ export function contentsOf({ images, layers }: Catalog): Contents {
   for (const layer of unmatched) rows.delete(layer);
 
   addDocuments(families, layers);
-  return { columns, families, rows, unmatched };
+  return {
+    columns,
+    families,
+    rows,
+    unmatched: unmatched.map((layer) => ({ ...layer, match: writtenMatch(layer) })),
+  };
 }
 
 export function isUnconditional(layer: Layer): boolean {
