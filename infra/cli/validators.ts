@@ -1,86 +1,87 @@
-import { execFile } from "node:child_process";
-import { mkdtempDisposable, writeFile } from "node:fs/promises";
-import { availableParallelism, tmpdir } from "node:os";
-import { join } from "node:path";
-import { type Catalog, filesOf } from "../../shared/catalog/catalog.ts";
+import type { Catalog } from "../../shared/catalog/catalog.ts";
+import { BootsealError } from "../../shared/errors.ts";
 import { PROVISIONERS } from "../../shared/provisioners/all.ts";
 import type { Validator } from "../../shared/provisioners/provisioner.ts";
-import { type Problem, SourceFile } from "../../shared/source-file.ts";
+import { isError, type Problem, SourceFile } from "../../shared/source-file.ts";
+import { loadCatalog, problemLines } from "./catalog-folder.ts";
+import { counted, say } from "./output.ts";
+import { type Excuse, judge } from "./validator-process.ts";
 
 interface ValidatorRun {
   name: string;
-  status: "ran" | "not installed" | "no files" | "skipped";
+  status: "ran" | "no files" | "skipped" | "no checker" | Excuse;
   files: number;
 }
 
-const VALIDATORS = PROVISIONERS.map(({ validator }) => validator);
-const TIMEOUT_MS = 60_000;
+type Sources = ReadonlyMap<string, Uint8Array>;
+
+const MOST_LINES_READ = 200;
+const VALIDATORS = PROVISIONERS.flatMap(({ validators }) => validators);
 
 export function skippedValidators(): ValidatorRun[] {
-  return VALIDATORS.map(({ name }) => ({ name, status: "skipped", files: 0 }));
+  const programs = VALIDATORS.filter(({ commands }) => commands.length > 0);
+  return programs.map(({ name }) => ({ name, status: "skipped", files: 0 }));
 }
 
 export async function runValidators(
   catalog: Catalog,
-  sources: ReadonlyMap<string, Uint8Array>,
+  sources: Sources,
+  validators = VALIDATORS,
 ): Promise<{ runs: ValidatorRun[]; problems: Problem[] }> {
-  await using scratch = await mkdtempDisposable(join(tmpdir(), "bootseal-check-"));
   const runs: ValidatorRun[] = [];
-  const problems: Problem[] = [];
-  for (const validator of VALIDATORS) {
-    const paths = filesOf(catalog.layers, validator.takes).map(({ name }) => name);
-    const queue = paths.values();
-    let status: ValidatorRun["status"] = paths.length > 0 ? "ran" : "no files";
-    const work = async (_: unknown, worker: number): Promise<void> => {
-      const copy = join(scratch.path, String(worker));
-      for (const path of queue) {
-        const source = new SourceFile(path, sources.get(path) ?? "");
-        await writeFile(copy, validator.prepare?.(source.text) ?? source.text);
-        const found = await validate(validator, source, copy);
-        if (found) problems.push(...found);
-        else status = "not installed";
-        if (status !== "ran") return;
-      }
-    };
-    await Promise.all(Array.from({ length: availableParallelism() }, work));
-    runs.push({ name: validator.name, status, files: status === "ran" ? paths.length : 0 });
+  let problems: Problem[] = [];
+  for (const validator of validators) {
+    const { found = [], ...run } = await runValidator(validator, catalog, sources);
+    if (validator.commands.length > 0 || run.status !== "no files")
+      runs.push({ name: validator.name, ...run });
+    problems = problems.concat(found);
   }
   return { runs, problems: problems.sort((a, b) => a.file.localeCompare(b.file)) };
 }
 
-/** Returns nothing if the validator is not installed. */
-async function validate(
-  validator: Validator,
-  source: SourceFile,
-  copy: string,
-): Promise<Problem[] | undefined> {
-  const [program, ...args] = validator.command;
-  const { code, output } = await new Promise<{ code: unknown; output: string }>((resolve) =>
-    execFile(program, [...args, copy], { timeout: TIMEOUT_MS }, (error, stdout, stderr) =>
-      resolve({ code: error ? (error.code ?? error.signal) : 0, output: stdout + stderr }),
+/** Loads a catalog that guests will get, so it must also pass the installed syntax validators. */
+export async function loadForGuests(folder: string): ReturnType<typeof loadCatalog> {
+  const loaded = await loadCatalog(folder);
+  const validators = VALIDATORS.filter(({ isSyntaxOnly }) => isSyntaxOnly);
+  const { runs, problems } = await runValidators(loaded.catalog, loaded.files, validators);
+  say(
+    ...problems.flatMap((problem) => problemLines(folder, problem)),
+    ...runs.flatMap(({ name, status }) =>
+      status === "ran" || status === "no files" ? [] : `${name}: not run (${status})`,
     ),
   );
-  if (code === "ENOENT") return undefined;
-  const faults = Array.from(output.matchAll(validator.faults), ([, fault = ""]) => fault);
-  if (code !== 0 && faults.length === 0)
-    faults.push(output.trim().split("\n").at(-1) || `it ended with ${code}`);
-  return faults.map((fault) => ({
-    // The installed validator may be older than the images, so a key or a version that it does not
-    // know is only a warning.
-    severity:
-      code === 0 || /unsupported config version|Additional properties/.test(fault)
-        ? "warning"
-        : "error",
-    file: source.path,
-    line: lineOf(fault, source.text),
-    message: `${validator.name}: ${fault}`,
-    fix: "see the provisioner's reference for this field",
-  }));
+  const errors = problems.filter(isError).length;
+  if (errors === 0) return loaded;
+  throw new BootsealError("invalid-catalog", `${folder} has ${counted(errors, "error")}`);
 }
 
-/** Ignition gives a line; cloud-init gives a path, whose first key is easy to find. */
-function lineOf(fault: string, text: string): number {
-  const key = /^[\w-]+/.exec(fault)?.[0];
-  const index = text.split("\n").findIndex((line) => line.startsWith(`${key}:`));
-  return Number(/\bline (\d+)/.exec(fault)?.[1] ?? Math.max(index + 1, 1));
+async function runValidator(
+  validator: Validator,
+  { layers }: Catalog,
+  sources: Sources,
+): Promise<Omit<ValidatorRun, "name"> & { found?: Problem[] }> {
+  const subjects = layers.flatMap((layer) =>
+    validator.subjectsOf(layer).map((subject) => ({ ...subject, layer })),
+  );
+  if (subjects.length === 0) return { status: "no files", files: 0 };
+  if (validator.commands.length === 0) return { status: "no checker", files: 0 };
+  const outputs = await judge(validator, [...new Set(subjects.map(({ text }) => text))]);
+  if (typeof outputs === "string") return { status: outputs, files: 0 };
+
+  const found = new Map<string, Problem>();
+  for (const { layer, text, read } of subjects) {
+    const lines = outputs.get(text)?.slice(0, MOST_LINES_READ) ?? [];
+    const findings = lines.flatMap((line) => read(line) ?? []);
+    for (const { name, offsetIn, severity, message, fix } of findings) {
+      const path = `${layer.name}/${name}`;
+      const source = new SourceFile(path, sources.get(path) ?? "");
+      const report = severity === "error" ? "error" : "warn";
+      source[report](offsetIn(source.text), `${validator.name}: ${message}`, fix);
+      for (const problem of source.problems) {
+        const key = `${path}:${problem.line}:${message}`;
+        if (!found.has(key)) found.set(key, problem);
+      }
+    }
+  }
+  return { status: "ran", files: subjects.length, found: [...found.values()] };
 }

@@ -1,40 +1,25 @@
-import { fromBase64 } from "../base64.ts";
-import { gunzipUpTo, isGzip } from "../bytes.ts";
-import { limits } from "../limits.ts";
 import { UNKNOWN_VALUE } from "../provisioners/cloud-init/check/template.ts";
+import { isSecretFile } from "../secrets/files.ts";
+import { namedSecrets } from "../secrets/names.ts";
+import type { Secret } from "../secrets/patterns.ts";
+import {
+  type Budget,
+  decodeBase64,
+  isMarked,
+  NOT_SECRET,
+  secretFile,
+  secretsIn,
+  secretsInFile,
+} from "../secrets/scan.ts";
 import type { SourceFile } from "../source-file.ts";
 import { member, textOf, walk, type YamlNode } from "../yaml/read.ts";
 
 const FIX = "set private: true in layer.yaml, since anyone can read the image routes";
+const GUESS_FIX = `${FIX}; if this is no secret, put the comment "${NOT_SECRET}" on its line or above it`;
+// Gzip seldom shrinks text by more, and what lies past this is not searched.
+const MOST_UNPACKED_PER_BYTE = 10;
+const LEAST_UNPACKED = 64 * 1024;
 
-// This matches the start of a real secret. It skips variables, format strings, locked accounts and
-// placeholder words.
-const VALUE = String.raw`(?!(?:pass(?:word|wd)?|R|RANDOM|null|true|false)\b)[^\s"'$%{<*!\x60]`;
-
-const PATTERNS: [what: string, pattern: RegExp][] = [
-  ["a private key", /-----BEGIN [A-Z0-9 ]{0,32}PRIVATE KEY|^[ \t]*PrivateKey *= *[\w+/]{43}=/m],
-  ["a password hash", /\$(?:[1567]|2[abxy]|g?y|argon2i?d?)\$(?:[\w./=,+]{1,40}\$){0,3}[\w./]{20}/],
-  ["a password in a URL", new RegExp(String.raw`://[^\s/:@"']{1,128}:${VALUE}[^\s/@"']{0,256}@`)],
-  [
-    "a password",
-    new RegExp(String.raw`chpasswd(?<=[\w-]:${VALUE}[^\s"']{0,128}["']? *\| *(?:sudo )?chpasswd)`),
-  ],
-  [
-    "a password",
-    new RegExp(String.raw`chpasswd[ \w-]{0,16}<<(?:<|.{1,32}\n)\s{0,64}["']?[\w.-]{1,32}:${VALUE}`),
-  ],
-  [
-    "a password",
-    new RegExp(String.raw`echo +["']?${VALUE}[^\s"']{0,128}["']? *\| *(?:sudo )?passwd --stdin`),
-  ],
-  ["a password", new RegExp(`subscription-manager .{0,200}--password[= ]["']?${VALUE}`)],
-  [
-    "a password",
-    new RegExp(String.raw`^[ \t-]{0,64}(?:password|plain_text_passwd): +["']?${VALUE}`, "m"),
-  ],
-  ["a subscription token", /\b(?:pro|ua) attach +(?:--[\w-]{1,32} +){0,4}["']?[A-Z]\w{11}/],
-  ["a subscription token", /(?:--activation-?key|--regcode|SUSEConnect +-r)[= ]["']?[\w-]/],
-];
 const SECRET_KEYS: [what: string, pattern: RegExp][] = [
   [
     "a password",
@@ -54,60 +39,80 @@ const NO_SECRET = new RegExp(
 
 /** Reports what a public layer would give away. `tree` is the parsed file, where it has one. */
 export async function checkForSecrets(file: SourceFile, tree: YamlNode | undefined): Promise<void> {
-  const found: [offset: number, what: string][] = [];
-  const scan = (text: string, locate: (offset: number) => number): void => {
-    for (const [what, pattern] of PATTERNS) {
-      const match = pattern.exec(text);
-      if (match) found.push([locate(match.index + match[0].length - 1), what]);
-    }
-  };
-  const encoded: [offset: number, text: string][] = [];
-  scan(file.text, (offset) => offset);
-  if (tree) {
-    walk(tree, (node, keys) => {
+  const budget = { bytes: Math.max(LEAST_UNPACKED, MOST_UNPACKED_PER_BYTE * file.text.length) };
+  const inTree = tree ? await secretsInTree(tree, budget) : [];
+  const found = [
+    ...inTree.filter(({ isGuess, offset }) => !isGuess || !isMarked(file.text, offset)),
+    ...(await secretsIn(file.text, budget)),
+  ];
+  let lineEnd = -1;
+  for (const { offset, what, isGuess } of found.sort((a, b) => a.offset - b.offset)) {
+    if (offset <= lineEnd) continue;
+    const end = file.text.indexOf("\n", offset);
+    lineEnd = end < 0 ? file.text.length : end;
+    file.error(offset, `this public layer holds ${what}`, isGuess ? GUESS_FIX : FIX);
+  }
+}
+
+/** Finds what a search of the file's text would miss: a key's meaning, and encoded content. */
+async function secretsInTree(tree: YamlNode, budget: Budget): Promise<Secret[]> {
+  const found: Secret[] = [];
+  const encoded = new Map<YamlNode, { path: string; url: string }>();
+  walk(tree, (node, keys) => {
+    const { offset } = node;
+    if (node.kind === "scalar") {
       const text = textOf(node);
-      const what = text && SECRET_KEYS.find(([, pattern]) => pattern.test(keys.join(".")))?.[0];
+      const keyPath = keys.join(".");
+      const what = text && SECRET_KEYS.find(([, pattern]) => pattern.test(keyPath))?.[0];
       if (what && !text.split("\n").every((line) => NO_SECRET.test(line.trim())))
-        found.push([node.offset, what]);
+        found.push({ offset, what });
+      const url = dataUrlOf(node);
+      if (url && !encoded.has(node)) encoded.set(node, { path: "", url });
+    } else if (node.kind === "list") {
+      const words = node.items.map(textOf);
+      // A command may be a list of its words.
+      if (!words.some((word) => word?.startsWith("-"))) return;
+      const [secret] = namedSecrets(words.join(" "));
+      if (secret) found.push({ ...secret, offset: offsetOfWord(node.items, secret.offset) });
+    } else {
       const isAuthorization = /^authorization$/i.test(textOf(member(node, "name")) ?? "");
       if (isAuthorization && keys.at(-1) === "httpHeaders")
-        found.push([node.offset, "a credential"]);
-      const payload = encodedPayload(node);
-      if (payload) encoded.push([node.offset, payload]);
-    });
-  }
-  for (const [offset, payload] of encoded) scan(await decode(payload), () => offset);
-
-  let lineEnd = -1;
-  for (const [offset, what] of found.sort(([a], [b]) => a - b)) {
-    if (offset <= lineEnd) continue;
-    file.error(offset, `this public layer holds ${what}`, FIX);
-    lineEnd = file.text.indexOf("\n", offset);
-    if (lineEnd < 0) return;
-  }
+        found.push({ offset, what: "a credential" });
+      const path = textOf(member(node, "path")) ?? "";
+      const content = member(node, "content") ?? member(member(node, "contents"), "source");
+      if (!content) return;
+      const isBase64 = /b(?:ase)?64/i.test(textOf(member(node, "encoding")) ?? "");
+      const url = isBase64 ? `data:;base64,${textOf(content)}` : dataUrlOf(content);
+      if (url) encoded.set(content, { path, url });
+      else if (isSecretFile(path, textOf(content) ?? "")) found.push(secretFile(content.offset));
+    }
+  });
+  for (const [{ offset }, { path, url }] of encoded)
+    found.push(...(await secretsInFile(path, await decode(url, budget), offset, budget)));
+  return found;
 }
 
-/** Returns a node's encoded content as a data URL, since a search of the text would miss it. */
-function encodedPayload(node: YamlNode): string | undefined {
-  if (node.kind === "scalar") {
-    if (node.type === "binary") return `data:;base64,${node.text}`;
-    return /^data:/i.test(node.text) ? node.text : undefined;
-  }
-  const isBase64 = /b(?:ase)?64/i.test(textOf(member(node, "encoding")) ?? "");
-  return isBase64 ? `data:;base64,${textOf(member(node, "content"))}` : undefined;
+/** Turns an offset in the words, joined by spaces, into that of its word in the file. */
+function offsetOfWord(words: YamlNode[], offset: number): number {
+  let end = 0;
+  const word = words.find((it) => {
+    end += (textOf(it)?.length ?? 0) + 1;
+    return end > offset;
+  });
+  return word?.offset ?? 0;
 }
 
-async function decode(dataUrl: string): Promise<string> {
+function dataUrlOf(node: YamlNode): string | undefined {
+  if (node.kind !== "scalar") return undefined;
+  if (node.type === "binary") return `data:;base64,${node.text}`;
+  return /^data:/i.test(node.text) ? node.text : undefined;
+}
+
+async function decode(dataUrl: string, budget: Budget): Promise<string> {
   const comma = dataUrl.indexOf(",");
   const data = dataUrl.slice(comma + 1);
-  try {
-    if (!dataUrl.slice(0, comma).endsWith(";base64")) return decodeURIComponent(data);
-    const bytes = fromBase64(data);
-    return new TextDecoder().decode(
-      isGzip(bytes) ? await gunzipUpTo(bytes, limits.layerBytes) : bytes,
-    );
-  } catch {
-    // What cannot be decoded here gives nothing away in the guest either.
-    return "";
-  }
+  // Python's decoder skips what is not base64.
+  if (dataUrl.slice(0, comma).endsWith(";base64"))
+    return decodeBase64(data.replace(/[^A-Za-z0-9+/]/g, ""), budget);
+  return data.replace(/%[\da-f]{2}/gi, (code) => String.fromCharCode(Number(`0x${code.slice(1)}`)));
 }

@@ -41,7 +41,7 @@ export interface Provisioner extends Renderer {
   checkFile(name: string, source: SourceFile): CheckedFile;
   /** Starts the checks that span files, for one catalog or one instance. */
   startCheck(): LayerChecks;
-  validator: Validator;
+  validators: Validator[];
   /** The most bytes that a layer can add to a reply. */
   sizeOf(layer: Layer): number;
   /** Its share of the layer that an instance's record becomes. */
@@ -79,15 +79,33 @@ export interface LayerChecks {
   checkTogether(layers: Layer[], images: Image[]): Problem[];
 }
 
-/** The provisioner's own checker, which `bootseal check` also runs where it is installed. */
+/** An outside program that `bootseal check` also runs, where it is installed. */
 export interface Validator {
   name: string;
-  command: [string, ...string[]];
-  takes(file: LayerFile): boolean;
-  /** The text to check, with its lines where the user's file has them. */
-  prepare?(text: string): string;
-  /** Matches the lines of its output that name a fault. */
-  faults: RegExp;
+  /**
+   * The ways to start it, of which the first that is installed is used. File names follow. A command
+   * that finds a part of itself missing exits with 127.
+   */
+  commands: [string, ...string[]][];
+  /** It takes many files at once, and starts each line of its output with a name and a colon. */
+  takesMany?: true;
+  /** It checks only syntax, so its errors hold for any image, and stop `publish` and `serve` too. */
+  isSyntaxOnly?: true;
+  subjectsOf(layer: Layer): Subject[];
+}
+
+/** A text for a validator, made from a compiled layer. */
+export interface Subject {
+  text: string;
+  /** Returns the fault that a line of the validator's output names, if it names one. */
+  read(line: string): Finding | undefined;
+}
+
+export interface Finding extends Pick<Problem, "severity" | "message" | "fix"> {
+  /** The layer's file that is at fault. */
+  name: string;
+  /** Finds the place in that file, as its author wrote it. */
+  offsetIn(source: string): number;
 }
 
 /** A part of what a guest gets, or a file of a layer, laid out for a person. */

@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { cloudConfig, ignition, unit } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
 import { ROOT } from "../support/process.ts";
+import { template } from "../support/syntax-cases.ts";
 import { createJail, RELEASES } from "./support/cloud-init.ts";
 import { ignitionValidatePath } from "./support/ignition.ts";
 
@@ -26,15 +27,12 @@ describe.each(RELEASES)("with the validators of Debian %s", (release) => {
     return { code, ...JSON.parse(stdout) };
   }
 
-  test("the starter catalog passes both", async () => {
+  test("the starter catalog passes them", async () => {
     const { code, problems, validators } = await check((folder) =>
       cp(join(ROOT, "infra/catalog"), folder, { recursive: true }),
     );
-    expect([code, problems, validators.map(({ status }) => status)]).toEqual([
-      0,
-      [],
-      ["ran", "ran"],
-    ]);
+    const idle = validators.filter(({ status }) => status !== "ran").map(({ name }) => name);
+    expect([code, problems, idle]).toEqual([0, [], []]);
   });
 
   test("their findings are reported by file and line", async () => {
@@ -45,6 +43,9 @@ describe.each(RELEASES)("with the validators of Debian %s", (release) => {
         '"units"',
         '\n"units"',
       ),
+      "a/old.yaml": cloudConfig("apt_preserve_sources_list: true"),
+      "a/template.yaml": template("#cloud-config\nfqdn: {{ a | b64decode }}"),
+      "a/unparsed.yaml": `\n${template("#cloud-config\nfqdn: {{ a b }}")}`,
       "a/empty.yaml": "\ufeff\r\n#Cloud-Config\r\n# Nothing yet.\r\n",
     };
     const { code, problems } = await check((folder) => writeFiles(folder, files));
@@ -62,6 +63,8 @@ describe.each(RELEASES)("with the validators of Debian %s", (release) => {
         severity: "error",
         message: expect.stringContaining("ntp.servers"),
       },
+      { file: "a/template.yaml", line: 3, severity: "warning" },
+      { file: "a/unparsed.yaml", line: 4, severity: "error" },
     ]);
   });
 });

@@ -1,12 +1,14 @@
 import type { Provisioner } from "../provisioner.ts";
 import { checkLayerFile, isCloudInitFile } from "./check/file.ts";
 import { type Owners, ownersIn, refuseOwnAccounts, warnOfOthersAccounts } from "./check/owners.ts";
+import { checkScripts } from "./check/shell.ts";
 import { nameStranger } from "./check/strangers.ts";
 import { checkTemplateSteps } from "./check/template.ts";
+import { validators } from "./check/validators.ts";
 import { claimsOf, describe, describeFile } from "./describe.ts";
 import { explain } from "./explain.ts";
 import { renderIdentity } from "./identity.ts";
-import { isConfigTemplate, isPlainConfig } from "./merge.ts";
+import { isConfigTemplate } from "./merge.ts";
 import { cloudInitRenderer } from "./renderer.ts";
 import { sizeOf } from "./vendor-data.ts";
 
@@ -22,6 +24,7 @@ export const cloudInit: Provisioner = {
       checkLayer({ overridable }, files) {
         for (const { compiled, source } of overridable ? [] : files)
           if (compiled && isConfigTemplate(compiled)) checkTemplateSteps(source);
+        checkScripts(files);
         const own = ownersIn(files);
         refuseOwnAccounts(own);
         owners.push(own);
@@ -29,16 +32,7 @@ export const cloudInit: Provisioner = {
       checkTogether: () => warnOfOthersAccounts(owners),
     };
   },
-  validator: {
-    name: "cloud-init schema",
-    command: ["cloud-init", "schema", "--config-file"],
-    takes: isPlainConfig,
-    // It wants the header on the very first line, and refuses a document that has only comments.
-    prepare: (text) =>
-      text.replace(/^([\s-]*)#cloud-config/i, "#cloud-config$1") +
-      (/^[ \t]*[^#\s-]/m.test(text) ? "" : "\n{}\n"),
-    faults: /schema errors: (.+)/g,
-  },
+  validators,
   sizeOf,
   renderIdentity,
   describe,

@@ -4,6 +4,7 @@ import { likelyCombinations } from "./check/combinations.ts";
 import { checkIgnition } from "./check/config.ts";
 import { checkMerges } from "./check/merge-check.ts";
 import { isButane, nameStranger, TRANSPILE } from "./check/strangers.ts";
+import { validator } from "./check/validator.ts";
 import { identityConfigs } from "./identity.ts";
 import { ignitionConfigs } from "./render.ts";
 import { ignitionRenderer } from "./renderer.ts";
@@ -28,12 +29,7 @@ export const ignition: Provisioner = {
   startCheck: () => ({
     checkTogether: (layers, images) => checkMerges(likelyCombinations(layers, images)),
   }),
-  validator: {
-    name: "ignition-validate",
-    command: ["ignition-validate"],
-    takes: ignitionRenderer.owns,
-    faults: /^(?:error|warning) at (.+)/gm,
-  },
+  validators: [validator],
   sizeOf: (layer) => jsonSize(ignitionConfigs([layer])),
   renderIdentity: (identity) => ({
     files: Object.entries(identityConfigs(identity)).flatMap(([name, content]) =>

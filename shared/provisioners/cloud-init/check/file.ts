@@ -3,7 +3,10 @@ import type { SourceFile } from "../../../source-file.ts";
 import { readYaml } from "../../../yaml/read.ts";
 import type { CheckedFile } from "../../provisioner.ts";
 import { checkCloudConfig, checkModuleKeys } from "./cloud-config.ts";
+import { readTags } from "./jinja.ts";
 import { warnOfReboot } from "./reboot.ts";
+import { checkRendered, checkRenderedConfig } from "./rendered.ts";
+import { checkScripts } from "./shell.ts";
 import { sketchOf, withoutJinja } from "./template.ts";
 
 const JINJA_HEADER = /^## ?template: ?jinja[ \t]*(?:\n|$)/i;
@@ -25,15 +28,18 @@ export function checkLayerFile(name: string, source: SourceFile): CheckedFile {
     return { source, tree, config, compiled: { name, kind, content: JSON.stringify(config) } };
   }
   warnOfReboot(source, source.text, (offset) => offset);
+  return { source, compiled: { name, kind, content: toScript(text) } };
+}
+
+/** Drops a boothook's header. cloud-init before 24 cannot run one that names no interpreter. */
+function toScript(text: string): string {
   const script = text.replace(BOOTHOOK_HEADER, "");
-  // cloud-init before 24 cannot run a boothook that names no interpreter.
-  return {
-    source,
-    compiled: { name, kind, content: script.startsWith("#!") ? script : `#!/bin/sh\n${script}` },
-  };
+  return script.startsWith("#!") ? script : `#!/bin/sh\n${script}`;
 }
 
 function checkTemplate(name: string, source: SourceFile, body: string): CheckedFile {
+  const tags = readTags(source);
+  if (!tags) return { source };
   const kind = kindOf(withoutJinja(body).trimStart());
   if (!kind) {
     source.error(
@@ -50,6 +56,13 @@ function checkTemplate(name: string, source: SourceFile, body: string): CheckedF
       "match only releases that have 24.4 or later",
     );
   }
+  const bodyStart = source.text.length - body.trimStart().length;
+  checkRendered(source, kind, tags, bodyStart, (rendered) => {
+    const text = rendered.text.trimStart();
+    if (kind === "cloud-config") return checkRenderedConfig(rendered);
+    const content = kind === "boothook" ? toScript(text) : text;
+    checkScripts([{ source: rendered, compiled: { name, kind, content } }]);
+  });
   const tree = kind === "cloud-config" ? sketchOf(source) : undefined;
   if (tree) checkModuleKeys(source, tree);
   if (kind !== "cloud-config") warnOfReboot(source, source.text, (offset) => offset);

@@ -1,0 +1,103 @@
+import type { Secret } from "./patterns.ts";
+
+const PASSWORD = "pass(?:word|wd|phrase)?|pwd?|psk";
+const TOKEN = "secret|token|key|credentials?";
+// JSON and quoted commands put a backslash before a quote.
+const QUOTE = String.raw`\\?["']`;
+const IN_WORD = String.raw`[^\s"'\\;&|,(){}[\]<>\x60]`;
+const IN_QUOTES = String.raw`[^"'\\\n]`;
+/** A literal, in quotes or as one word. Only its start is read, which keeps a search linear. */
+const LITERAL = String.raw`(?:${QUOTE}(?<quoted>${IN_QUOTES}{64}|${IN_QUOTES}{3,63}(?=${QUOTE}))|(?<bare>${IN_WORD}{64}|${IN_WORD}{3,63}(?![^\s"'\\;&|,)}\]])))`;
+
+const NAMED = new RegExp(
+  String.raw`(?:(?<password>${PASSWORD})|${TOKEN})(?:[_-]?(?:id|base|value|b64|hex|\d))?(?<glue>(?:${QUOTE})?(?:[ \t]{0,32}(?:=>?|:=?)[ \t]{0,32}|, ?(?=${QUOTE}))|[ \t]{1,8})(?=${LITERAL})`,
+  "gi",
+);
+const IN_COMMAND = new RegExp(
+  `(?:${[
+    "sshpass +-p ?",
+    String.raw`\b(?:mysql|mysqladmin|mysqldump|mariadb) (?:[^\n|;&]{0,128} )?-p`,
+    String.raw`\b(?:docker|podman|registry) login (?:[^\n|;&]{0,128} )?-p ?`,
+    String.raw`\bcurl (?:[^\n|;&]{0,128} )?(?:-u|--user) ?["']?[\w.@-]{1,64}:`,
+    String.raw`\bhtpasswd -\w{0,4}b\w{0,4} \S{1,128} \S{1,64} `,
+    String.raw`\b(?:IDENTIFIED (?:WITH \w{1,32} )?BY|(?:WITH|ENCRYPTED) PASSWORD) (?=${QUOTE})`,
+    String.raw`\blogin \S{1,64}\s{1,16}password `,
+    "Authorization: (?:Bearer|Basic|[Tt]oken) ",
+  ].join("|")})${LITERAL}`,
+  "g",
+);
+
+// Such a name says that a key opens something. Any other key may as well be public.
+const SECRET_KEY =
+  /(?:secret|api|access|auth|private|licen[cs]e|master|encrypt(?:ion)?|signing|shared|account|app|admin|join|enroll(?:ment)?|agent|activation|registration|tls|client)[_-]?key/i;
+const PUBLIC_NAME =
+  /public|pub[_-]?key|publishable|(?:key|token)[_-]?id$|bypass|compass|^(?:old)?pwd$/i;
+// These are settings, and what authors write where a secret is to go.
+const STAND_IN =
+  /^(?:pass(?:word|wd)?|secret|random|null|none|nil|true|false|yes|off|auto|required|optional|prompt|stdin|file|string|text|env|ask|ENC|\W+|(.)\1+)$|change.?(?:me|this|it)|example|placeholder|replace|redacted|your|here$|xxx|todo|^__|__$|\.\.\./i;
+// A variable, a template's tag, a format, a path, a URL or an option says where a secret is.
+const REFERENCE =
+  /\$[\w{(@*]|\{[{%]|%[\w({]|^[-/~<@#!*=%]|^\.\.?\/|^\w+:\/|^(?:file|env|fd|arn):|\x60/;
+// These are a constant, a member, a variable and a count in a program or its settings.
+const CODE = /^[A-Z]+(?:_[A-Z\d]+)+$|^[a-z_]+(?:[./][a-z_-]+\d?)+$|^\w*pass(?:word|wd)?$|^\d{1,3}$/;
+const PASSWORD_NAME = /pass(?:word|wd|phrase)|(?:^|[_-]|require)(?:pass|pwd?|psk)/i;
+// These turn something on or off. The last is a line of nsswitch.conf.
+const SWITCH_NAME =
+  /(?:^|[_-])(?:no|ask|use|show|skip|lock|require|allow|enable)[_-]|^(?:no)?passwd$/i;
+const END_OF_VALUE = /^[ \t]*(?:[\n#,}]|\\n|$)/;
+
+/** Finds literal values that have a secret's name, or a secret's place in a common command. */
+export function namedSecrets(text: string): Secret[] {
+  const named = text.matchAll(NAMED).flatMap((match): Secret[] => {
+    const what = judgeNamed(text, match);
+    return what ? [{ offset: match.index, what, isGuess: true }] : [];
+  });
+  const inCommands = text
+    .matchAll(IN_COMMAND)
+    .flatMap(({ index, groups }): Secret[] =>
+      isLiteral(groups?.quoted ?? groups?.bare ?? "")
+        ? [{ offset: index, what: "a password or token", isGuess: true }]
+        : [],
+    );
+  return [...named, ...inCommands];
+}
+
+/** Whether text looks generated, as a token does and a word or a name does not. */
+export function looksRandom(value: string): boolean {
+  if (!isLiteral(value) || /\s/.test(value)) return false;
+  const changes = value.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0;
+  const capitals = value.match(/[a-z][A-Z]/g)?.length ?? 0;
+  return (
+    value.length >= 8 && changes + capitals >= 3 && (changes > 0 || capitals * 5 > value.length)
+  );
+}
+
+function isLiteral(value: string): boolean {
+  return !STAND_IN.test(value) && !REFERENCE.test(value);
+}
+
+function judgeNamed(
+  text: string,
+  { index, 0: matched, groups = {} }: RegExpExecArray,
+): string | undefined {
+  const { password, glue = "", quoted, bare = "" } = groups;
+  const value = quoted ?? bare;
+  let start = index;
+  while (start > index - 64 && /[\w-]/.test(text[start - 1] ?? "")) start--;
+  // In JSON, the n of an escaped line break is no part of the name.
+  if (text[start - 1] === "\\") start++;
+  const name = text.slice(start, index + matched.length - glue.length);
+  if (PUBLIC_NAME.test(name) || text[start - 1] === "$") return undefined;
+  if (!password) {
+    const isSecretName = !/key/i.test(matched) || SECRET_KEY.test(name);
+    return isSecretName && looksRandom(value) ? "a token or key" : undefined;
+  }
+  if (!isLiteral(value) || /\s/.test(value)) return undefined;
+  if (looksRandom(value)) return "a password";
+  // A person's password may be any word, so here the text around it must rule out prose and code.
+  const end = index + matched.length + bare.length;
+  const isAlone = quoted !== undefined || END_OF_VALUE.test(text.slice(end, end + 8));
+  const isAssigned = /[:=]/.test(glue) ? glue === "=" || isAlone : name.startsWith("--");
+  const isPasswordName = PASSWORD_NAME.test(name) && !SWITCH_NAME.test(name);
+  return isAssigned && isPasswordName && !CODE.test(value) ? "a password" : undefined;
+}
