@@ -2,7 +2,6 @@ import type { Command } from "commander";
 import { toText } from "../../../shared/bytes.ts";
 import { failed, hasCode, wrongCall } from "../../../shared/errors.ts";
 import { callApi } from "../api-client.ts";
-import { loadCatalog } from "../catalog-folder.ts";
 import {
   type ChannelOptions,
   findChannelToMove,
@@ -13,6 +12,7 @@ import { diffChannel, getRevision, type Revision, revisionOf } from "../channel/
 import { summaryText } from "../channel/diff-text.ts";
 import { channelOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
+import { loadForGuests } from "../validators.ts";
 
 type Options = ChannelOptions & { revision?: string; allowEmpty?: boolean; dryRun?: boolean };
 
@@ -54,7 +54,7 @@ async function whatToPublish(
   options: Options,
 ): Promise<{ next: Revision; files?: Map<string, Uint8Array> }> {
   if (options.revision === undefined) {
-    const { files, catalog } = await loadCatalog(folder ?? "catalog");
+    const { files, catalog } = await loadForGuests(folder ?? "catalog");
     return { next: await revisionOf(catalog), files };
   }
   if (folder !== undefined) throw wrongCall("give --revision or a catalog, not both");

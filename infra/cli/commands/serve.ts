@@ -12,7 +12,6 @@ import { moveChannel, wasRolledBack } from "../../../shared/store/channels.ts";
 import type { ObjectStore } from "../../../shared/store/object-store.ts";
 import { saveRevision } from "../../../shared/store/revisions.ts";
 import { writeAtomically } from "../../files.ts";
-import { loadCatalog } from "../catalog-folder.ts";
 import {
   hideKeyFolder,
   initKeys,
@@ -22,6 +21,7 @@ import {
 } from "../keys/key-folder.ts";
 import { wholeNumber } from "../options.ts";
 import { counted, say, shortRevision } from "../output.ts";
+import { loadForGuests } from "../validators.ts";
 import { changesOf, fingerprint } from "../watch-folder.ts";
 
 interface ServeOptions {
@@ -44,7 +44,7 @@ export function addTo(program: Command): void {
 
 async function serve({ catalog: folder, state, host, port }: ServeOptions): Promise<void> {
   const seen = folder ? fingerprint(folder) : "";
-  const first = folder ? (await loadCatalog(folder)).catalog : undefined;
+  const first = folder ? (await loadForGuests(folder)).catalog : undefined;
   const paths = keyFolder(state);
   const environment = await prepareState(state, paths);
   const store = openSqliteStore(join(state, "bootseal.db"));
@@ -62,7 +62,7 @@ async function serve({ catalog: folder, state, host, port }: ServeOptions): Prom
 
   for await (const _ of changesOf(folder, seen)) {
     try {
-      await publish(store, (await loadCatalog(folder)).catalog);
+      await publish(store, (await loadForGuests(folder)).catalog);
       server.expire(DEFAULT_CHANNEL);
     } catch (error) {
       sayNotPublished(error);
