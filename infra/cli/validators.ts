@@ -1,4 +1,5 @@
-import type { Catalog } from "../../shared/catalog/catalog.ts";
+import { type Catalog, pathOf } from "../../shared/catalog/catalog.ts";
+import { gatherRows, namedForRow } from "../../shared/check/rows.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { PROVISIONERS } from "../../shared/provisioners/all.ts";
 import type { Validator } from "../../shared/provisioners/provisioner.ts";
@@ -39,11 +40,29 @@ export async function runValidators(
   return { runs, problems: problems.sort((a, b) => a.file.localeCompare(b.file)) };
 }
 
+/** Filling keeps a file's lines, so a row's faults are placed in the file as it was written. */
+export async function validateEveryRow(
+  catalog: Catalog,
+  sources: Sources,
+  validators = VALIDATORS,
+): ReturnType<typeof runValidators> {
+  const byRow = new Map<string, Uint8Array>();
+  for (const layer of catalog.layers) {
+    for (const file of layer.files) {
+      const source = sources.get(pathOf(layer, file));
+      if (source) byRow.set(pathOf(namedForRow(layer), file), source);
+    }
+  }
+  const layers = catalog.layers.map(namedForRow);
+  const { runs, problems } = await runValidators({ ...catalog, layers }, byRow, validators);
+  return { runs, problems: gatherRows(problems, catalog.layers) };
+}
+
 /** Loads a catalog that guests will get, so it must also pass the installed syntax validators. */
 export async function loadForGuests(folder: string): ReturnType<typeof loadCatalog> {
   const loaded = await loadCatalog(folder);
   const validators = VALIDATORS.filter(({ isSyntaxOnly }) => isSyntaxOnly);
-  const { runs, problems } = await runValidators(loaded.catalog, loaded.files, validators);
+  const { runs, problems } = await validateEveryRow(loaded.catalog, loaded.files, validators);
   say(
     ...problems.flatMap((problem) => problemLines(folder, problem)),
     ...runs.flatMap(({ name, status }) =>

@@ -84,3 +84,18 @@ test("publish and serve refuse what an installed shell does", async () => {
     expect([code, stderr]).toEqual([1, expect.stringContaining("a/file:3: error: dash -n")]);
   }
 });
+
+test("publish has the shell read every row of a table", async () => {
+  const rows = Array.from(
+    { length: 30 },
+    (_, n) => `  r${n}: { word: ${n === 27 ? "a-b" : `w${n}`} }`,
+  );
+  const folder = await folderOf({
+    "values.yaml": `region:\n${rows.join("\n")}\n`,
+    "a/layer.yaml": "each: region\nmatch: { os: debian }",
+    "a/file": `#!/bin/sh\nls\n\${{ word }}() { ls; }\n`,
+  });
+  expect((await bootseal(["publish", folder])).stderr).toContain(
+    "a/file:3: error: for region r27: dash -n",
+  );
+});

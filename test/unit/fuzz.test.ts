@@ -24,7 +24,7 @@ write_files:\n- path: /a\n  permissions: "0644"\n  defer: true\n  encoding: b64\
     ...unit("a.service"),
     storage: { files: [{ path: "/a", mode: 420, contents: { source: "data:;base64,AAAA" } }] },
   }),
-  "a/c.yaml": "## template: jinja\n{% if a %}\n#cloud-config\nntp: {}\n",
+  "a/c.yaml": "## template: jinja\n{% if a %}\n#cloud-config\nntp: {}\n{% endif %}\n",
 };
 const RECORD = {
   delivery: "seed-url",
