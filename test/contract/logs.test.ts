@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
+import { sendReport } from "../support/reports.ts";
 import { onEveryHost } from "./on-every-host.ts";
 
 onEveryHost({}, (broker) => {
@@ -42,6 +43,8 @@ test("on Node, metrics count requests, on a port of their own that is closed by 
   await using broker = await startBroker({ settings: { BOOTSEAL_METRICS_PORT: "0" } });
   await broker.publish(marked("a"));
   for (const query of ["os=a", "os=a", "os=b", "oz=a"]) await broker.text(`/vendor-data?${query}`);
+  const { token } = await broker.register("a");
+  for (const _ of [1, 2]) await sendReport(broker, token);
   expect((await broker.request("/metrics")).status).toBe(404);
 
   const [, url] = /Metrics are at (http:\/\/127\.0\.0\.1:\S+)/.exec(broker.output());
@@ -53,6 +56,8 @@ test("on Node, metrics count requests, on a port of their own that is closed by 
       'bootseal_requests_total{route="none",outcome="unknown-route"} 1',
       'bootseal_request_duration_seconds_bucket{route="/vendor-data",le="+Inf"} 4',
       'bootseal_request_duration_seconds_count{route="/vendor-data"} 4',
+      'bootseal_reports_total{outcome="ready"} 1',
+      'bootseal_reports_total{outcome="failed"} 0',
       `bootseal_keyset_expiry_timestamp_seconds ${Date.parse(expires) / 1000}`,
     ]),
   );

@@ -28,6 +28,22 @@ test("a write is repeated only when R2 has throttled it, and not for ever", asyn
   expect(await putAfter("put: internal error (10001)")).toEqual(["put: internal error (10001)", 1]);
 });
 
+test("a new object waits for a delete that is under way, but not for one that was cut short", async () => {
+  vi.useFakeTimers();
+  async function createOver(ageMs) {
+    const empty = { size: 0, etag: "empty", uploaded: new Date(Date.now() - ageMs) };
+    const put = async (_key, _body, { onlyIf }) => (onlyIf.etagMatches === "empty" ? {} : null);
+    const store = createR2Store({ put, head: async () => empty });
+    const result = store.put("key", Uint8Array.of(1)).catch(({ message }) => message);
+    await vi.runAllTimersAsync();
+    return result;
+  }
+  expect([await createOver(0), await createOver(61_000)]).toEqual([
+    "key is still being deleted",
+    true,
+  ]);
+});
+
 test("a log line becomes one data point, and loses its selector if that would not fit", () => {
   vi.spyOn(console, "log").mockImplementation(() => {});
   const points = [];

@@ -4,10 +4,12 @@ import type { ObjectStore } from "../../../shared/store/object-store.ts";
 
 const TOO_MANY_WRITES = "(10058)";
 const WRITE_ATTEMPTS = 4;
+// An empty object that is older than this was left by a delete that was cut short.
+const DELETE_MS = 60_000;
 
 /**
- * R2 has no conditional delete. This store writes an empty object on the condition instead, and
- * treats every empty object as absent.
+ * R2 has no conditional delete. This store writes an empty object on the condition instead, treats
+ * every empty object as absent, and then deletes it, so that lists do not fill with them.
  */
 export function createR2Store(bucket: R2Bucket): ObjectStore {
   const putIf = async (key: string, body: Uint8Array, onlyIf: R2Conditional): Promise<boolean> =>
@@ -24,12 +26,19 @@ export function createR2Store(bucket: R2Bucket): ObjectStore {
     },
     async put(key, body, etag) {
       if (etag) return replace(key, body, etag);
-      if (await putIf(key, body, { etagDoesNotMatch: "*" })) return true;
-      const existing = await bucket.head(key);
-      return existing?.size === 0 && replace(key, body, existing.etag);
+      for (let attempt = 1; attempt <= WRITE_ATTEMPTS; attempt++) {
+        if (await putIf(key, body, { etagDoesNotMatch: "*" })) return true;
+        const existing = await bucket.head(key);
+        if (existing?.size) return false;
+        if (existing && Date.now() - existing.uploaded.getTime() > DELETE_MS)
+          return replace(key, body, existing.etag);
+        // The delete that is under way would take a new object with it.
+        await pause();
+      }
+      throw new Error(`${key} is still being deleted`);
     },
     async delete(key, etag) {
-      if (etag) return replace(key, new Uint8Array(), etag);
+      if (etag && !(await replace(key, new Uint8Array(), etag))) return false;
       await paced(() => bucket.delete(key));
       return true;
     },
@@ -51,7 +60,11 @@ async function paced<T>(write: () => Promise<T>): Promise<T> {
       return await write();
     } catch (error) {
       if (!messageOf(error).endsWith(TOO_MANY_WRITES) || attempt === WRITE_ATTEMPTS) throw error;
-      await new Promise((resolve) => setTimeout(resolve, 1000 * (1 + Math.random())));
+      await pause();
     }
   }
+}
+
+function pause(): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, 1000 * (1 + Math.random())));
 }
