@@ -4,7 +4,7 @@ import { formatBytes, limits } from "../limits.ts";
 import type { LayerChecks } from "../provisioners/provisioner.ts";
 import { LABEL_PREFIX } from "../selector/selector.ts";
 import { isError, type Problem, problemWith, SourceFile } from "../source-file.ts";
-import { refuseEncodedPlaceholders } from "../values/encoded.ts";
+import { refuseEncodedPlaceholders, refuseFixedHashes } from "../values/encoded.ts";
 import { fill } from "../values/fill.ts";
 import { isPlaceholder, piecesOf } from "../values/placeholders.ts";
 import { Overfilled } from "../values/row-values.ts";
@@ -48,8 +48,10 @@ export async function* checkEachRow(
   const forms = new Map<string, Form>();
   for (const [file, source] of opened.files) {
     const form = formOf(file, source);
-    if (form && rows[0]) await refuseEncodedPlaceholders(form, rows[0][1]);
-    if (form) forms.set(file, form);
+    if (!form) continue;
+    if (rows[0]) await refuseEncodedPlaceholders(form, rows[0][1]);
+    refuseFixedHashes(form);
+    forms.set(file, form);
   }
   let problems = takeProblems([manifestFile?.source, ...opened.files.map(([, it]) => it)]);
   if (rows.length === 0) yield { layer: { name, ...OPEN_MANIFEST, files: [] }, problems };

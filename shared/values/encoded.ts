@@ -2,8 +2,9 @@ import { fromBase64 } from "../base64.ts";
 import { gunzipUpTo, isGzip } from "../bytes.ts";
 import { quoted } from "../errors.ts";
 import { limits } from "../limits.ts";
+import { member, walk, type YamlNode } from "../yaml/read.ts";
 import { isPlaceholder, piecesOf } from "./placeholders.ts";
-import { type Form, scalarsIn } from "./slots.ts";
+import { type Form, type Slot, scalarsIn } from "./slots.ts";
 import type { TableRow } from "./tables.ts";
 
 const BASE64 = /^(?:data:[^,]*;base64,)?([\w+/=\s]{8,})$/;
@@ -24,6 +25,19 @@ export async function refuseEncodedPlaceholders(
     const message = `the placeholder ${quoted(hidden.name ?? "")} is inside base64, which is not filled`;
     source.error(offset, message, 'write the content as plain text, or as a "data:," URL');
   }
+}
+
+/** Ignition fails a boot on a hash that is wrong, and one hash cannot be right for every row. */
+export function refuseFixedHashes({ source, tree, slots }: Form): void {
+  const filled = slots.filter(({ pieces }) => pieces.some(isPlaceholder));
+  const byScalar = new Map<YamlNode | undefined, Slot>(filled.map((slot) => [slot.scalar, slot]));
+  if (!tree) return;
+  walk(tree, (node) => {
+    const hash = member(member(node, "verification"), "hash");
+    if (hash?.kind !== "scalar" || hash.type === "null" || byScalar.has(hash)) return;
+    if (byScalar.get(member(node, "source"))?.isDataUrl)
+      source.error(hash.offset, "this hash is of content that differs from row to row", "remove it; a data URL needs none");
+  });
 }
 
 async function decoded(text: string): Promise<string> {

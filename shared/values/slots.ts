@@ -1,4 +1,4 @@
-import { EVENT_ID, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
+import { EVENT_ID, getScalarValue, SCALAR_STYLE, type ScalarEvent } from "js-yaml";
 import type { LayerFile } from "../catalog/catalog.ts";
 import { withoutJinja } from "../provisioners/cloud-init/check/template.ts";
 import { readJson } from "../provisioners/ignition/check/json.ts";
@@ -39,15 +39,11 @@ interface Span {
 }
 
 const BLOCK_HEADER = /(?<=^|\s)[|>][-+\d]{0,2}[ \t]*(?:#.*)?\n$/;
-const JSON_STRING = /[^"\\]*(?:\\.[^"\\]*)*"/sy;
+const JSON_STRING_OR_PLACEHOLDER = /"[^"\\]*(?:\\.?[^"\\]*)*"?|\$\{\{/gs;
 
 /** Reports a document that cannot be read to `source`. */
 export function readForm(source: SourceFile, { kind, jinja }: LayerFile): Form {
-  if (kind === "ignition") {
-    const tree = readJson(source);
-    const spanOf = ({ offset }: YamlScalar): Span => jsonSpan(source.text, offset);
-    return { source, syntax: "json", tree, slots: tree ? slotsIn(tree, spanOf) : [] };
-  }
+  if (kind === "ignition") return readJsonForm(source);
   if (kind !== "cloud-config") return { source, syntax: "script", tree: undefined, slots: [] };
 
   const whole = masked(source.text);
@@ -60,9 +56,12 @@ export function readForm(source: SourceFile, { kind, jinja }: LayerFile): Form {
       event.type === EVENT_ID.SCALAR ? [[event.valueStart, event]] : [],
     ),
   );
-  const spanOf = ({ offset }: YamlScalar): Span =>
-    yamlSpan(copy.text, events.get(offset) as ScalarEvent);
-  const slots = (tree ? slotsIn(tree, spanOf) : []).map((slot) => ({
+  const eventOf = ({ offset }: YamlScalar): ScalarEvent => events.get(offset) as ScalarEvent;
+  const spanOf = (scalar: YamlScalar): Span => yamlSpan(copy.text, eventOf(scalar));
+  // The reader keeps only the base64 of a binary, which would lose a placeholder's marks.
+  const textOf = (scalar: YamlScalar): string =>
+    scalar.type === "binary" ? getScalarValue(copy.text, eventOf(scalar)) : scalar.text;
+  const slots = (tree ? slotsIn(tree, spanOf, textOf) : []).map((slot) => ({
     ...slot,
     hasJinja: copy.text.slice(slot.start, slot.end) !== whole.slice(slot.start, slot.end),
   }));
@@ -70,10 +69,19 @@ export function readForm(source: SourceFile, { kind, jinja }: LayerFile): Form {
   return { source, syntax: jinja ? "jinja" : "yaml", tree, slots };
 }
 
-function slotsIn(tree: YamlNode, spanOf: (scalar: YamlScalar) => Span): Slot[] {
+function readJsonForm(source: SourceFile): Form {
+  const bare = source.text.matchAll(JSON_STRING_OR_PLACEHOLDER).find(([it]) => it[0] === "$");
+  if (bare)
+    source.error(bare.index, "in JSON, a placeholder must be inside a string", "put it in quotes; its value keeps its type");
+  const tree = bare ? undefined : readJson(source);
+  const spanOf = ({ offset }: YamlScalar): Span => jsonSpan(source.text, offset);
+  return { source, syntax: "json", tree, slots: tree ? slotsIn(tree, spanOf, (it) => it.text) : [] };
+}
+
+function slotsIn(tree: YamlNode, spanOf: (scalar: YamlScalar) => Span, textOf: (scalar: YamlScalar) => string): Slot[] {
   const slots: Slot[] = [];
   for (const [scalar, isKey] of scalarsIn(tree)) {
-    const text = unmasked(scalar.text);
+    const text = unmasked(textOf(scalar));
     const isDataUrl = isPlainDataUrl(text);
     if (!(isDataUrl ? /\{\{|%7B%7B/i : /\$\{\{/).test(text)) continue;
     const span = spanOf(scalar);
@@ -106,9 +114,8 @@ function locatePlaceholders({ start, end, pieces }: Slot, text: string): void {
 }
 
 function jsonSpan(text: string, start: number): Span {
-  JSON_STRING.lastIndex = start + 1;
-  JSON_STRING.test(text);
-  return { start, end: JSON_STRING.lastIndex, style: "quoted", isTagged: false };
+  const [string] = text.slice(start).matchAll(JSON_STRING_OR_PLACEHOLDER);
+  return { start, end: start + (string?.[0].length ?? 0), style: "quoted", isTagged: false };
 }
 
 function yamlSpan(text: string, { valueStart, valueEnd, style, tagStart }: ScalarEvent): Span {

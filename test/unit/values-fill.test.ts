@@ -89,6 +89,11 @@ describe("in YAML", () => {
     await fc.assert(holds, { seed: 1, numRuns: 1500 });
   });
 
+  test.each(["${{ data }}", "|\n  ${{ data }}"])("a binary, written %j, is filled", async (written) => {
+    const text = await filled(cloudConfig(`random_seed: \n data: !!binary ${written}`), "{ data: QQ== }");
+    expect(JSON.parse(text).random_seed.data).toBe('!!binary "QQ=="');
+  });
+
   test("a problem keeps its line, after strings that shrink and grow", async () => {
     const yaml = 'locale: "a\n  ${{ v }}\n  b"\nfinal_message: |\n  ${{ v }}\n\n  b\nruncmds: []';
     expect(await errorsOf(cloudConfig(yaml), '{ v: "1\\n2\\n3\\n4" }')).toEqual([
@@ -115,6 +120,14 @@ describe("in an Ignition config", () => {
     const { source } = JSON.parse(await filled(fileWith(url), "{ v: b c/%é }")).storage.files[0]
       .contents;
     expect(await (await fetch(source)).text()).toBe(expected);
+  });
+
+  test.each([
+    [{ mode: "BARE" }, "a placeholder must be inside a string"],
+    [{ contents: { source: "data:,${{ v }}", verification: { hash: `sha256-${"0".repeat(64)}` } } }, "differs from row to row"],
+  ])("%j is refused", async (fields, expected) => {
+    const text = ignition({ storage: { files: [{ path: "/a", ...fields }] } });
+    expect(await errorsOf(text.replace('"BARE"', "${{ v }}"), "{ v: 420 }")).toEqual([expect.stringContaining(expected)]);
   });
 
   test.each([Buffer.from("a ${{ v }}"), gzipSync("a ${{ v }}")])(
