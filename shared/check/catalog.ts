@@ -4,13 +4,7 @@ import { pacer } from "../give-way.ts";
 import { formatBytes, limits } from "../limits.ts";
 import { isError, type Problem, problemWith, SourceFile } from "../source-file.ts";
 import { readTables, type Tables } from "../values/tables.ts";
-import {
-  checkEachRow,
-  type FilledFile,
-  type FilledLayer,
-  refuseTooManyRows,
-  warnOfUnfilled,
-} from "./each.ts";
+import { checkEachRow, type FilledLayer, refuseTooManyRows, warnOfUnfilled } from "./each.ts";
 import { renderedSize } from "./guest-size.ts";
 import { isIgnored } from "./ignored.ts";
 import { readImages } from "./images.ts";
@@ -39,11 +33,9 @@ export interface CheckResult {
   /** Present only when there is no error. */
   catalog?: Catalog;
   problems: Problem[];
-  samples?: Samples;
+  /** Of each layer with `each`, a row for each shape of values, for validators that are slow. */
+  samples?: Set<Layer>;
 }
-
-/** A few rows' filled files, for outside validators, which are too slow to run on every row. */
-export type Samples = Map<Layer, FilledFile[]>;
 
 export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult> {
   const files = [...allFiles].filter(([path]) => !isIgnored(path));
@@ -61,7 +53,7 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
   }
 
   const layers: Layer[] = [];
-  const samples: Samples = new Map();
+  const samples = new Set<Layer>();
   const manifests = new Map<string, { file: string; lines: Record<string, number> }>();
   const gathered = (...more: Problem[][]): Problem[] =>
     gatherRows(problems.concat(...more), layers);
@@ -82,9 +74,9 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
     const results: AsyncIterable<FilledLayer> | FilledLayer[] = manifestFile?.each
       ? checkEachRow(opened, checks)
       : [await checkFiles(opened, checks)];
-    for await (const { layer, problems: found, sample } of results) {
+    for await (const { layer, problems: found, isSample } of results) {
       layers.push(layer);
-      if (sample) samples.set(layer, sample);
+      if (isSample) samples.add(layer);
       for (const problem of found) problems.push(problem);
       const size = loadedSize(layer);
       loaded += size;

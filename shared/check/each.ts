@@ -16,6 +16,7 @@ import {
   checkFile,
   checkFiles,
   layerTooLarge,
+  type NamedContent,
   type OpenedLayer,
   sizeOfAll,
   sourcesOf,
@@ -23,11 +24,9 @@ import {
 } from "./layer.ts";
 import { nameForRow } from "./rows.ts";
 
-export type FilledFile = [name: string, text: string];
-
 export interface FilledLayer extends CheckedLayer {
-  /** The filled files, if no earlier row has values of the same types as this one. */
-  sample?: FilledFile[];
+  /** Whether no earlier row has values of the same shape. */
+  isSample?: boolean;
 }
 
 // These two bound the work of a catalog's check, which reads a layer once for each row.
@@ -74,7 +73,7 @@ export async function* checkEachRow(
     problems = problems.concat(filled.problems, checked.problems);
     const known = shapes.size;
     if (known < MOST_SAMPLES) shapes.add(shapeOf(forms.values(), values));
-    yield { layer, problems, ...(shapes.size > known && { sample: filled.files }) };
+    yield { layer, problems, isSample: shapes.size > known };
     problemCount += problems.length;
     if (problemCount > MOST_PROBLEMS && problems.some(isError)) return;
     problems = [];
@@ -146,14 +145,14 @@ function fillFiles(
   name: string,
   forms: Map<string, Form>,
   row: TableRow,
-): { name: string; files: FilledFile[]; problems: Problem[] } {
-  const files: FilledFile[] = [];
+): { name: string; files: NamedContent[]; problems: Problem[] } {
+  const files: NamedContent[] = [];
   const problems: Problem[] = [];
   let size = 0;
   try {
     for (const [file, form] of forms) {
       const faults = new SourceFile(`${name}/${file}`, form.source.text);
-      const entry: FilledFile = [file, fill(form, row, faults)];
+      const entry: NamedContent = [file, fill(form, row, faults)];
       size += sizeOfAll([entry]);
       if (size > limits.layerBytes) throw new Overfilled();
       if (!faults.failed) files.push(entry);

@@ -36,7 +36,11 @@ export function refuseFixedHashes({ source, tree, slots }: Form): void {
     const hash = member(member(node, "verification"), "hash");
     if (hash?.kind !== "scalar" || hash.type === "null" || byScalar.has(hash)) return;
     if (byScalar.get(member(node, "source"))?.isDataUrl)
-      source.error(hash.offset, "this hash is of content that differs from row to row", "remove it; a data URL needs none");
+      source.error(
+        hash.offset,
+        "this hash is of content that differs from row to row",
+        "remove it; a data URL needs none",
+      );
   });
 }
 

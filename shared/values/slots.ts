@@ -72,13 +72,26 @@ export function readForm(source: SourceFile, { kind, jinja }: LayerFile): Form {
 function readJsonForm(source: SourceFile): Form {
   const bare = source.text.matchAll(JSON_STRING_OR_PLACEHOLDER).find(([it]) => it[0] === "$");
   if (bare)
-    source.error(bare.index, "in JSON, a placeholder must be inside a string", "put it in quotes; its value keeps its type");
+    source.error(
+      bare.index,
+      "in JSON, a placeholder must be inside a string",
+      "put it in quotes; its value keeps its type",
+    );
   const tree = bare ? undefined : readJson(source);
   const spanOf = ({ offset }: YamlScalar): Span => jsonSpan(source.text, offset);
-  return { source, syntax: "json", tree, slots: tree ? slotsIn(tree, spanOf, (it) => it.text) : [] };
+  return {
+    source,
+    syntax: "json",
+    tree,
+    slots: tree ? slotsIn(tree, spanOf, (it) => it.text) : [],
+  };
 }
 
-function slotsIn(tree: YamlNode, spanOf: (scalar: YamlScalar) => Span, textOf: (scalar: YamlScalar) => string): Slot[] {
+function slotsIn(
+  tree: YamlNode,
+  spanOf: (scalar: YamlScalar) => Span,
+  textOf: (scalar: YamlScalar) => string,
+): Slot[] {
   const slots: Slot[] = [];
   for (const [scalar, isKey] of scalarsIn(tree)) {
     const text = unmasked(textOf(scalar));

@@ -53,3 +53,14 @@ test("diff and report show each row, and a private layer's values only on reques
     "+password: hunter-PST",
   );
 });
+
+test("check has the shell read every row", async () => {
+  const folder = await folderOf({
+    "values.yaml": "region: { a: { name: one }, b: { name: t-wo } }",
+    "a/layer.yaml": "each: region\nmatch: { os: debian }",
+    "a/a.sh": "#!/bin/sh\n${{ name }}() { ls; }\n",
+  });
+  expect((await bootseal(["check", folder])).stdout).toContain(
+    "a/a.sh:2: error: for region b: dash -n",
+  );
+});

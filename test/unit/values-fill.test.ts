@@ -89,10 +89,16 @@ describe("in YAML", () => {
     await fc.assert(holds, { seed: 1, numRuns: 1500 });
   });
 
-  test.each(["${{ data }}", "|\n  ${{ data }}"])("a binary, written %j, is filled", async (written) => {
-    const text = await filled(cloudConfig(`random_seed: \n data: !!binary ${written}`), "{ data: QQ== }");
-    expect(JSON.parse(text).random_seed.data).toBe('!!binary "QQ=="');
-  });
+  test.each(["${{ data }}", "|\n  ${{ data }}"])(
+    "a binary, written %j, is filled",
+    async (written) => {
+      const text = await filled(
+        cloudConfig(`random_seed: \n data: !!binary ${written}`),
+        "{ data: QQ== }",
+      );
+      expect(JSON.parse(text).random_seed.data).toBe('!!binary "QQ=="');
+    },
+  );
 
   test("a problem keeps its line, after strings that shrink and grow", async () => {
     const yaml = 'locale: "a\n  ${{ v }}\n  b"\nfinal_message: |\n  ${{ v }}\n\n  b\nruncmds: []';
@@ -124,10 +130,17 @@ describe("in an Ignition config", () => {
 
   test.each([
     [{ mode: "BARE" }, "a placeholder must be inside a string"],
-    [{ contents: { source: "data:,${{ v }}", verification: { hash: `sha256-${"0".repeat(64)}` } } }, "differs from row to row"],
+    [
+      {
+        contents: { source: "data:,${{ v }}", verification: { hash: `sha256-${"0".repeat(64)}` } },
+      },
+      "differs from row to row",
+    ],
   ])("%j is refused", async (fields, expected) => {
     const text = ignition({ storage: { files: [{ path: "/a", ...fields }] } });
-    expect(await errorsOf(text.replace('"BARE"', "${{ v }}"), "{ v: 420 }")).toEqual([expect.stringContaining(expected)]);
+    expect(await errorsOf(text.replace('"BARE"', "${{ v }}"), "{ v: 420 }")).toEqual([
+      expect.stringContaining(expected),
+    ]);
   });
 
   test.each([Buffer.from("a ${{ v }}"), gzipSync("a ${{ v }}")])(

@@ -1,21 +1,19 @@
 import type { Command } from "commander";
-import { toBytes } from "../../../shared/bytes.ts";
-import { type Catalog, distinctLayers } from "../../../shared/catalog/catalog.ts";
-import type { Samples } from "../../../shared/check/catalog.ts";
-import { gatherRows, namedForRow } from "../../../shared/check/rows.ts";
+import { type Catalog, distinctLayers, type Layer } from "../../../shared/catalog/catalog.ts";
+import { PROVISIONERS } from "../../../shared/provisioners/all.ts";
 import { isError } from "../../../shared/source-file.ts";
 import { encodeRevision } from "../../../shared/store/revisions.ts";
 import { checkFolder, problemLines } from "../catalog-folder.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { counted, printResult, shortRevision } from "../output.ts";
-import { runValidators, skippedValidators } from "../validators.ts";
+import { skippedValidators, validateEveryRow } from "../validators.ts";
 
 export function addTo(program: Command): void {
   program
     .command("check")
     .description("report every problem in a catalog, each with its file, line and fix")
     .argument("[dir]", "the catalog", "catalog")
-    .option("--no-validators", "do not run cloud-init schema and ignition-validate")
+    .option("--no-validators", "do not run outside programs, such as cloud-init schema")
     .option("--strict", "fail on warnings too")
     .addOption(jsonOption())
     .action(check);
@@ -25,7 +23,7 @@ async function check(
   folder: string,
   options: JsonOption & { validators: boolean; strict?: boolean },
 ): Promise<void> {
-  const { files, catalog, samples = new Map(), problems: own } = await checkFolder(folder);
+  const { files, catalog, samples = new Set<Layer>(), problems: own } = await checkFolder(folder);
   const outside =
     catalog && options.validators ? await validate(catalog, files, samples) : undefined;
   const problems = own.concat(outside?.problems ?? []);
@@ -35,7 +33,7 @@ async function check(
   const revision = catalog && ok ? (await encodeRevision(catalog)).digest : undefined;
   const layers = catalog && distinctLayers(catalog.layers).length;
   const filled = catalog?.layers.filter(({ row }) => row).length ?? 0;
-  const isSampled = filled > samples.size && validators.some(({ status }) => status === "ran");
+  const isSampled = outside && filled > samples.size;
   const tally = `${counted(errors, "error")}, ${counted(problems.length - errors, "warning")}`;
 
   printResult(options, { ok, revision, layers, problems, validators }, () => [
@@ -46,7 +44,7 @@ async function check(
     ),
     ...(isSampled
       ? [
-          `Of the ${filled} filled layers, those programs saw ${samples.size}: a row for each shape of values.`,
+          `Schema validators get ${samples.size} of the ${filled} filled layers: a row for each shape of values.`,
         ]
       : []),
     revision
@@ -56,20 +54,20 @@ async function check(
   if (!ok) process.exitCode = 1;
 }
 
-/** The validators get the filled files of the sampled rows, in place of those with placeholders. */
+/** The validators of syntax are quick enough for every row of a table. The others get the samples. */
 async function validate(
   catalog: Catalog,
   files: Map<string, Uint8Array>,
-  samples: Samples,
-): ReturnType<typeof runValidators> {
-  const layers = catalog.layers.filter((layer) => !layer.row || samples.has(layer));
-  const sources = new Map(files);
-  for (const [layer, filled] of samples)
-    for (const [file, text] of filled)
-      sources.set(`${namedForRow(layer).name}/${file}`, toBytes(text));
-  const { problems, ...rest } = await runValidators(
-    { ...catalog, layers: layers.map(namedForRow) },
-    sources,
-  );
-  return { ...rest, problems: gatherRows(problems, layers) };
+  samples: Set<Layer>,
+): ReturnType<typeof validateEveryRow> {
+  const sampled = { ...catalog, layers: catalog.layers.filter((it) => !it.row || samples.has(it)) };
+  const results = [];
+  for (const validator of PROVISIONERS.flatMap(({ validators }) => validators))
+    results.push(
+      await validateEveryRow(validator.isSyntaxOnly ? catalog : sampled, files, [validator]),
+    );
+  const problems = results
+    .flatMap((it) => it.problems)
+    .sort((a, b) => a.file.localeCompare(b.file));
+  return { runs: results.flatMap(({ runs }) => runs), problems };
 }
