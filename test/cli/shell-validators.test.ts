@@ -99,3 +99,12 @@ test("publish has the shell read every row of a table", async () => {
     "a/file:3: error: for region r27: dash -n",
   );
 });
+
+test("a quote that one script leaves open is not closed by the next", async () => {
+  const script = (n) => `#!/bin/sh\necho $'it\\'s ${n}'\n`;
+  const { problems } = await check({
+    ...layer("a", "os: debian", script(1)),
+    ...layer("b", "os: debian", script(2)),
+  });
+  expect(problems).toEqual(["a/file:2 error dash -n", "b/file:2 error dash -n"]);
+});
