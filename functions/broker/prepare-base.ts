@@ -1,9 +1,9 @@
 import { LRUCache } from "lru-cache";
 import type { Layer } from "../../shared/catalog/catalog.ts";
+import { type Difference, differenceFrom } from "../../shared/instances/difference.ts";
 import type { InstanceRecord } from "../../shared/instances/record.ts";
 import { renderBase } from "../../shared/instances/seed.ts";
 import { encodeBase } from "../../shared/instances/storage/bases.ts";
-import { type Difference, differenceFrom } from "../../shared/instances/storage/difference.ts";
 import type { Selector } from "../../shared/selector/selector.ts";
 import type { Checksummed } from "../../shared/store/checksummed.ts";
 

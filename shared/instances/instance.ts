@@ -1,8 +1,8 @@
 import type { PlatformData } from "../provisioners/provisioner.ts";
 import type { Query } from "../selector/selector.ts";
+import type { Parts } from "./parts.ts";
 import type { InstanceRecord } from "./record.ts";
 import type { Report } from "./report.ts";
-import type { Parts } from "./storage/parts.ts";
 
 /** What the store keeps. Its seed is rendered when it is written, so a boot needs no catalog. */
 export interface Instance {

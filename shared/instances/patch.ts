@@ -3,7 +3,7 @@ import { limits } from "../limits.ts";
 import type { ObjectStore } from "../store/object-store.ts";
 import { type CompiledRecord, compileRecord } from "./compile.ts";
 import type { Instance } from "./instance.ts";
-import type { Parts } from "./storage/parts.ts";
+import type { Parts } from "./parts.ts";
 import { readPart } from "./storage/read.ts";
 
 // A record's meta-data starts two levels down.

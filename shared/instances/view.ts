@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { Instance } from "./instance.ts";
 import { STATES, stateOf } from "./life.ts";
+import { type Digest, outlineOf } from "./parts.ts";
 import { instanceRecordSchema } from "./record.ts";
 import { failureSchema } from "./report.ts";
-import { type Digest, outlineOf } from "./storage/parts.ts";
 import { warningSchema, warningsOf } from "./warnings.ts";
 
 const contentView = z.object({ size: z.int(), sha256: z.string(), content: z.string().optional() });

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { applyDifference, differenceFrom } from "../../shared/instances/storage/difference.ts";
+import { applyDifference, differenceFrom } from "../../shared/instances/difference.ts";
 import { listAll } from "../../shared/store/object-store.ts";
 import { cloudConfig, ignition, marked } from "../support/catalog.ts";
 import { inProcessBroker } from "../support/in-process.ts";

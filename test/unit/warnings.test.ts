@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
-import { toParts } from "../../shared/instances/storage/parts.ts";
+import { toParts } from "../../shared/instances/parts.ts";
 import { warningsOf } from "../../shared/instances/warnings.ts";
 import { UNREADABLE_ENCODINGS } from "../support/encodings.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Bytes } from "../../../shared/bytes.ts";
 import { BootsealError } from "../../../shared/errors.ts";
-import { PART_NAMES } from "../../../shared/instances/storage/parts.ts";
+import { PART_NAMES } from "../../../shared/instances/parts.ts";
 import { findInstance, withParts } from "../../../shared/instances/storage/read.ts";
 import { limits } from "../../../shared/limits.ts";
 import { withChecksum } from "../../../shared/store/checksummed.ts";

@@ -1,7 +1,7 @@
 import type { Verified } from "../../store/checksummed.ts";
 import type { Instance, Seed } from "../instance.ts";
+import { toParts } from "../parts.ts";
 import type { InstanceRecord } from "../record.ts";
-import { toParts } from "./parts.ts";
 
 /** Format 1 kept the whole record and the whole seed in one object. */
 interface FormatOne extends Pick<Instance, "id" | "tokenHash" | "createdAt" | "updatedAt"> {

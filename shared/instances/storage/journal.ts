@@ -5,7 +5,7 @@ import { readStored, writeStored } from "../../store/checksummed.ts";
 import { JOURNAL, PARTS } from "../../store/layout.ts";
 import { deleteAll, listAll, type ObjectStore } from "../../store/object-store.ts";
 import { isAbandoned } from "../../store/stamp.ts";
-import { partKeys } from "./parts.ts";
+import { partKeys } from "../parts.ts";
 import { findPrevious, type StoredInstance } from "./read.ts";
 
 export interface Note {

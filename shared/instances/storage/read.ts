@@ -3,11 +3,11 @@ import type { PlatformData } from "../../provisioners/provisioner.ts";
 import { type Replaceable, readReplaceable, readStored } from "../../store/checksummed.ts";
 import { INSTANCES } from "../../store/layout.ts";
 import type { ObjectStore } from "../../store/object-store.ts";
+import { applyDifference } from "../difference.ts";
 import type { Instance, Seed } from "../instance.ts";
+import { type Part, type PartName, type PartValues, toParts } from "../parts.ts";
 import { baseNameOf } from "./bases.ts";
-import { applyDifference } from "./difference.ts";
 import { toCurrentFormat } from "./formats.ts";
-import { type Part, type PartName, type PartValues, toParts } from "./parts.ts";
 
 export interface StoredInstance {
   value: Instance;

@@ -5,9 +5,9 @@ import { deleteAll, listAll, type ObjectStore } from "../../store/object-store.t
 import { endRestore } from "../../store/restore.ts";
 import { newStamp } from "../../store/stamp.ts";
 import type { Instance } from "../instance.ts";
+import { partPrefix, setApart } from "../parts.ts";
 import { encodeEntry, parseEntry } from "./census.ts";
 import { beginChange, endChange, keysOf, unfinishedParts } from "./journal.ts";
-import { partPrefix, setApart } from "./parts.ts";
 import {
   changedMeanwhile,
   findPrevious,

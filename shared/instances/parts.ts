@@ -1,7 +1,7 @@
-import { fromBase64 } from "../../base64.ts";
-import { type Bytes, sha256Hex, toBytes } from "../../bytes.ts";
-import { type Checksummed, withChecksum } from "../../store/checksummed.ts";
-import { PARTS } from "../../store/layout.ts";
+import { fromBase64 } from "../base64.ts";
+import { type Bytes, sha256Hex, toBytes } from "../bytes.ts";
+import { type Checksummed, withChecksum } from "../store/checksummed.ts";
+import { PARTS } from "../store/layout.ts";
 import type { Difference } from "./difference.ts";
 
 // A part that is longer than this in JSON gets an object of its own.
