@@ -107,7 +107,12 @@ export async function checkFiles(
 
 /** They are taken out of the sources, to which the checks across layers may add more. */
 export function takeProblems(sources: (SourceFile | undefined)[]): Problem[] {
-  return sources.flatMap((it) => it?.problems.splice(0).sort((a, b) => a.line - b.line) ?? []);
+  const faulty = sources.flatMap((it): [string, SourceFile][] =>
+    it?.problems.length ? [[it.path, it]] : [],
+  );
+  return inNameOrder(faulty).flatMap(([, it]) =>
+    it.problems.splice(0).sort((a, b) => a.line - b.line),
+  );
 }
 
 export function checkFile(name: string, source: SourceFile): CheckedFile {
