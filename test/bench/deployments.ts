@@ -3,7 +3,7 @@ import { sharingBucket } from "../support/hosts/miniflare.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { SETTINGS, startServer, startWorkerd, WORKER } from "./hosts.ts";
 
-/** A workerd process has one thread, so each Worker gets a process, and so does R2. */
+/** A workerd process has one thread, so each Worker gets a process, and so does R2, which starts first. */
 async function* workers() {
   const state = await scratchFolder("bench");
   for (const name of ["r2", "guests", "api"])
@@ -35,11 +35,11 @@ export const DEPLOYMENTS = {
     },
   },
   workerd: {
-    "Cloudflare, with two Workers": deployment(workers, 2),
-    "Cloudflare, with one Worker": deployment(workers, 1),
+    "Two Workers": deployment(workers, 2),
+    "One Worker": deployment(workers, 1),
   },
   azure: {
-    "the Azure instance that publishes": deployment(instances, 1),
-    "another Azure instance": deployment(instances, 2),
+    "Azure, same instance": deployment(instances, 1),
+    "Azure, another instance": deployment(instances, 2),
   },
 };

@@ -20,6 +20,7 @@ const CATALOGS = {
 const QUIET_MS = 5100;
 const FOLLOW_DEADLINE_MS = 30_000;
 const HEADER = [
+  "Deployment",
   "Catalog",
   "Publish",
   "Longest wait",
@@ -32,15 +33,15 @@ const HEADER = [
 
 /** The longest that a guest waits for a signed reply while the management API is busy. */
 export async function benchWaits(host) {
+  const rows = [];
   for (const [title, deploy] of Object.entries(DEPLOYMENTS[host])) {
-    const rows = [];
     for (const [name, make] of Object.entries(CATALOGS)) {
       await using servers = new AsyncDisposableStack();
       const urls = await deploy((server) => servers.adopt(server, (it) => it.stop()));
-      rows.push([name, ...(await measure(urls, make))]);
+      rows.push([title, name, ...(await measure(urls, make))]);
     }
-    printTable(`A guest's waits on ${title}, in ms`, HEADER, rows);
   }
+  printTable(`A guest's waits on ${host}, in ms`, HEADER, rows);
 }
 
 async function measure({ guests, api }, make) {
