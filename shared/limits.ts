@@ -32,6 +32,8 @@ export const limits = {
   instanceBodyBytes: 12 * MiB,
   /** Trustee copies a TDX guest's whole firmware event log into its token. */
   guestBodyBytes: MiB,
+  /** A firmware's event log, in a TPM's evidence. */
+  eventLogBytes: 512 * KiB,
   /** A request with an instance's token is under 1 KiB. */
   tokenBodyBytes: 16 * KiB,
   /** All the larger bodies that one process holds for callers who have not yet proved anything. */

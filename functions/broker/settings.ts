@@ -1,6 +1,6 @@
 import { type ApiTokens, parseApiTokens } from "../../shared/access/api-tokens.ts";
 import { type Networks, parseNetworks } from "../../shared/access/networks.ts";
-import { type Issuer, parseIssuers } from "../../shared/attestation/issuer.ts";
+import type { Issuer } from "../../shared/attestation/issuer.ts";
 import { BootsealError, messageOf, quoted } from "../../shared/errors.ts";
 import { parseLabelPairs, selectorFrom } from "../../shared/selector/selector.ts";
 import { createSigner, type Signer } from "../../shared/signing/signer.ts";
@@ -41,10 +41,15 @@ export async function readSettings(environment: Environment): Promise<Settings> 
     seedNetworks: await read("BOOTSEAL_SEED_NETWORKS", (value) => parseNetworks(listOf(value))),
     defaultLabels: await read("BOOTSEAL_LABELS", parseDefaultLabels),
     publicUrl: await read("BOOTSEAL_PUBLIC_URL", parsePublicUrl),
-    attestationIssuers: await read("BOOTSEAL_ATTESTATION", (value) =>
-      parseIssuers(value, downloadJwks),
-    ),
+    attestationIssuers: await read("BOOTSEAL_ATTESTATION", readIssuers),
   };
+}
+
+/** A broker with no issuer never loads the code that checks attestations. */
+async function readIssuers(value: string): Promise<Issuer[]> {
+  if (!value) return [];
+  const { parseIssuers } = await import("../../shared/attestation/setting.ts");
+  return parseIssuers(value, downloadJwks);
 }
 
 /** Any failure becomes a `misconfigured` error that names the setting. */

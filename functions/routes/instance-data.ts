@@ -1,6 +1,7 @@
 import type { Hono } from "hono";
 import { calculateJwkThumbprint } from "jose";
 import * as z from "zod/mini";
+import type { Proof } from "../../shared/attestation/issuer.ts";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
 import { type Bytes, toBytes } from "../../shared/bytes.ts";
 import { BootsealError, hasCode } from "../../shared/errors.ts";
@@ -31,6 +32,11 @@ const requestSchema = z.strictObject({
   key: publicKeySchema,
 });
 
+interface Opened {
+  instance: Instance;
+  seal?: Proof["seal"];
+}
+
 export function addInstanceDataRoute(app: Hono<RouteEnv>, services: Services): void {
   // Anyone may call this route, and only an attested credential can be large.
   const attests = services.settings.attestationIssuers.length > 0;
@@ -57,21 +63,20 @@ async function answer(
   log: LogLine,
 ): Promise<Response> {
   const recipient = await calculateJwkThumbprint(pointOf(key)).catch(() => "");
-  const { id, data } = await outlastingRaces(async () => {
-    const instance =
+  const { id, data, seal } = await outlastingRaces(async () => {
+    const { instance, seal }: Opened =
       delivery === "token"
-        ? (await openInstance(services.store, credential, "token")).value
+        ? { instance: (await openInstance(services.store, credential, "token")).value }
         : await openAttested(services, credential, nonce, recipient, log);
     log.instance = instance.id;
     log.revision = instance.seed.revision;
-    return { id: instance.id, data: await claimsOf(services, instance) };
+    return { id: instance.id, data: await claimsOf(services, instance), seal };
   });
 
   const binding = { nonce, sub: id, credential: await credentialHash(credential), recipient };
-  return reply(
-    await encryptTo(key, await signClaims(services, INSTANCE_TYPE, binding, data)),
-    JOSE,
-  );
+  const encrypted = await encryptTo(key, await signClaims(services, INSTANCE_TYPE, binding, data));
+  // The seal covers the whole reply, since the report token in it acts for the instance too.
+  return reply(seal ? await seal(encrypted) : encrypted, JOSE);
 }
 
 async function claimsOf(services: Services, instance: Instance): Promise<Bytes> {
@@ -86,21 +91,21 @@ async function claimsOf(services: Services, instance: Instance): Promise<Bytes> 
 
 async function openAttested(
   { settings, store, now }: Services,
-  jwt: string,
+  credential: string,
   nonce: string,
   recipient: string,
   log: LogLine,
-): Promise<Instance> {
+): Promise<Opened> {
   const commitment = await attestationNonce(settings.signer.keyset.iss, nonce, recipient);
   try {
     const attestation = await verifyAttestation(
       settings.attestationIssuers,
-      jwt,
+      credential,
       commitment,
       now(),
     );
     log.instance = attestation.id;
-    return await openAttestedInstance(store, attestation);
+    return { instance: await openAttestedInstance(store, attestation), seal: attestation.seal };
   } catch (error) {
     // A confidential VM that stops its boot may have no console on which to say why.
     if (hasCode(error, "attestation-refused")) log.cause = error.message;

@@ -1,26 +1,30 @@
 import { toBase64 } from "../base64.ts";
 import { quoted } from "../errors.ts";
-import { claimAt } from "./rules.ts";
 
 /**
  * The allowed values of each measurement, by name. A measurement is a digest of what a VM booted.
  */
 type Pins = Record<string, string | string[]>;
 
-/** How a service reports one measurement. */
+/** What a credential proves about a boot, by the name of each measurement. */
+export type Measurements = Record<string, unknown>;
+
+/** What is known about one measurement. */
 export interface MeasurementForm {
   pattern: RegExp;
   /** Describes the form in an error message. */
   description: string;
   /** The kind of hardware, if only one kind has this measurement. */
   hardware?: string;
+  /** What the measurement records, for a refusal to say. */
+  meaning?: string;
+  /** The pin that applies when neither the issuer nor the record has one. */
+  default?: Pins[string];
 }
 
 export interface PinningTerms {
-  /** The JSON Pointer to each measurement in a token. */
-  measurementClaims: Record<string, string>;
-  /** The form of each measurement. Only a preset supplies these. */
-  measurementForms: Record<string, MeasurementForm>;
+  /** Every measurement that may be pinned, with its form if a preset supplies one. */
+  measurementForms: Record<string, MeasurementForm | undefined>;
   /** An image counts as pinned once every name in one of these lists is. */
   mustPin: string[][];
   /** The pins for all of the issuer's instances. A record's own pins can only narrow them. */
@@ -28,12 +32,12 @@ export interface PinningTerms {
 }
 
 export function unknownPinFault(
-  { measurementClaims }: PinningTerms,
+  { measurementForms }: PinningTerms,
   names: string[],
 ): string | undefined {
-  const unknown = names.find((name) => !Object.hasOwn(measurementClaims, name));
+  const unknown = names.find((name) => !Object.hasOwn(measurementForms, name));
   if (unknown === undefined) return undefined;
-  return `there is no measurement ${quoted(unknown)}; use ${Object.keys(measurementClaims).join(", ")}`;
+  return `there is no measurement ${quoted(unknown)}; use ${Object.keys(measurementForms).join(", ")}`;
 }
 
 /** Says why the issuer's pins and a record's `own`, taken together, do not pin an image. */
@@ -46,7 +50,7 @@ export function pinningFault(issuer: PinningTerms, own: Pins): string | undefine
   return `the issuer or the record must pin the image, by ${choices}`;
 }
 
-/** Says why no token could match the `own` pins, alone or together with the issuer's. */
+/** Says why no credential could match the `own` pins, alone or together with the issuer's. */
 export function hopelessPinFault(issuer: PinningTerms, own: Pins): string | undefined {
   for (const [name, allowed] of Object.entries(own)) {
     const form = issuer.measurementForms[name];
@@ -64,20 +68,30 @@ export function hopelessPinFault(issuer: PinningTerms, own: Pins): string | unde
   return `the pins ${pinned.join(", ")} mix ${[...hardware].join(" and ")}, and no VM is both`;
 }
 
+/** Returns a record's `own` pins, and the default of each measurement that nothing else pins. */
+export function withDefaultPins(issuer: PinningTerms, own: Pins): Pins {
+  const defaults = Object.entries(issuer.measurementForms).flatMap(([name, form]) =>
+    form?.default && !issuer.measurement[name] && !own[name] ? [[name, form.default]] : [],
+  );
+  return { ...own, ...Object.fromEntries(defaults) };
+}
+
 /**
- * Says which pin a token's claims fail. The message shows the token's value, which its bearer knows
+ * Says which pin the measurements fail. The message shows the measured value, which the guest knows
  * anyway, and never the pinned one.
  */
 export function measurementFault(
   issuer: PinningTerms,
   pins: Pins,
-  claims: unknown,
+  measurements: Measurements,
 ): string | undefined {
   for (const [name, allowed] of Object.entries(pins)) {
-    const value = claimAt(claims, issuer.measurementClaims[name] as string);
+    const value = measurements[name];
     if (typeof value !== "string") return `it lacks the measurement ${name}`;
-    if (!allSpellings(allowed).includes(value))
-      return `its ${name} is ${JSON.stringify(value.slice(0, 128))}, which is not pinned`;
+    if (allSpellings(allowed).includes(value)) continue;
+    const meaning = issuer.measurementForms[name]?.meaning;
+    const fault = `its ${name} is ${JSON.stringify(value.slice(0, 128))}, which is not pinned`;
+    return meaning ? `${fault}; it records ${meaning}` : fault;
   }
   return undefined;
 }

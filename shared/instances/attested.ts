@@ -1,6 +1,11 @@
-import type { Issuer } from "../attestation/issuer.ts";
-import { hopelessPinFault, measurementFault, pinningFault } from "../attestation/measurement.ts";
-import { type Attestation, refuseAttestation } from "../attestation/verify.ts";
+import { type Issuer, refuseAttestation } from "../attestation/issuer.ts";
+import {
+  hopelessPinFault,
+  measurementFault,
+  pinningFault,
+  withDefaultPins,
+} from "../attestation/measurement.ts";
+import type { Attestation } from "../attestation/verify.ts";
 import { BootsealError, type Fault, quoted } from "../errors.ts";
 import type { ObjectStore } from "../store/object-store.ts";
 import type { Instance } from "./instance.ts";
@@ -13,7 +18,7 @@ import { findInstance } from "./storage/read.ts";
  */
 export async function openAttestedInstance(
   store: ObjectStore,
-  { issuer, id, claims }: Attestation,
+  { issuer, id, measurements }: Attestation,
 ): Promise<Instance> {
   const instance = (await findInstance(store, id))?.value;
   // Two issuers may vouch for one id, and only the one that the record names counts.
@@ -27,7 +32,9 @@ export async function openAttestedInstance(
   }
   const pins = instance.record.attestation.measurement ?? {};
   // The issuer may have lost its own pins since the record was accepted.
-  const fault = pinningFault(issuer, pins) ?? measurementFault(issuer, pins, claims);
+  const fault =
+    pinningFault(issuer, pins) ??
+    measurementFault(issuer, withDefaultPins(issuer, pins), measurements);
   return fault ? refuseAttestation(fault) : instance;
 }
 
@@ -50,14 +57,8 @@ export function attestationFault(
     const message = `an attested record must name an issuer in BOOTSEAL_ATTESTATION, which has ${names}`;
     return { field: "attestation.issuer", message };
   }
-  if (issuer.id.lowercase && id !== id.toLowerCase())
-    return {
-      field: "id",
-      message: `this issuer's ids are in lower case; register ${id.toLowerCase()}`,
-    };
-  const idClaims = [issuer.id.claim].flat();
-  if (idClaims.length > 1 && id.split(".").length !== idClaims.length)
-    return { field: "id", message: `this issuer's ids are ${idClaims.join(", ")}, joined by dots` };
+  const idFault = issuer.idFault(id);
+  if (idFault) return { field: "id", message: idFault };
   const pins = attestation?.measurement ?? {};
   const message = pinningFault(issuer, pins) ?? hopelessPinFault(issuer, pins);
   return message ? { field: "attestation.measurement", message } : undefined;

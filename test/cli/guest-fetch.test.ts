@@ -2,7 +2,7 @@ import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { readSecrets } from "../../infra/cli/keys/key-folder.ts";
-import { PAUSE_AFTER_SUCCESS_MS } from "../../shared/attestation/keys.ts";
+import { PAUSE_AFTER_SUCCESS_MS } from "../../shared/attestation/jwt/keys.ts";
 import { createIssuer, IMAGE, SHAPES } from "../support/attestation.ts";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";

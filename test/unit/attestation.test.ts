@@ -1,9 +1,9 @@
 import { setImmediate } from "node:timers/promises";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import { openSqliteStore } from "../../functions/hosts/node/sqlite-store.ts";
-import { parseIssuers } from "../../shared/attestation/issuer.ts";
+import { ruleFault } from "../../shared/attestation/jwt/rules.ts";
 import { measurementFault, pinningFault } from "../../shared/attestation/measurement.ts";
-import { ruleFault } from "../../shared/attestation/rules.ts";
+import { parseIssuers } from "../../shared/attestation/setting.ts";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
 import { attestationFault, openAttestedInstance } from "../../shared/instances/attested.ts";
 import { saveInstance } from "../../shared/instances/storage/write.ts";
@@ -147,14 +147,14 @@ test("a record that relied on its issuer's pin is not served once that pin is go
 
 test("a pin may be hex or base64, or a list; on TDX the firmware alone does not pin an image", async () => {
   const [azure, coco] = await parse([maa.entry, { ...trustee.entry, jwks: trustee.jwks }]);
-  const claims = SHAPES.maa.claims("id", NONCE, IMAGE);
+  const { measurements } = await verify("maa");
   for (const pcr4 of [
     `0x${IMAGE.toUpperCase()}`,
     Buffer.from(IMAGE, "hex").toString("base64"),
     [OTHER_IMAGE, IMAGE],
   ])
-    expect(measurementFault(azure, { pcr4 }, claims)).toBeUndefined();
-  expect(measurementFault(azure, { pcr7: IMAGE }, claims)).toContain("lacks");
+    expect(measurementFault(azure, { pcr4 }, measurements)).toBeUndefined();
+  expect(measurementFault(azure, { pcr7: IMAGE }, measurements)).toContain("lacks");
   expect(pinningFault(coco, { mr_td: IMAGE })).toContain("mr_td and rtmr_1 and rtmr_2");
   expect(
     pinningFault({ ...coco, measurement: { mr_td: IMAGE } }, { rtmr_1: IMAGE, rtmr_2: IMAGE }),

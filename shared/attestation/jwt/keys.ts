@@ -1,8 +1,8 @@
 import { type CryptoKey, importJWK, importX509, type JWK, type JWTPayload } from "jose";
 import * as z from "zod/mini";
-import { withinOrFail } from "../deadline.ts";
-import { BootsealError, messageOf } from "../errors.ts";
-import { parseJson } from "../parse.ts";
+import { withinOrFail } from "../../deadline.ts";
+import { BootsealError, messageOf } from "../../errors.ts";
+import { parseJson } from "../../parse.ts";
 
 export const ALGORITHMS = [
   "RS256",

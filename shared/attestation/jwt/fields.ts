@@ -1,8 +1,6 @@
 import * as z from "zod/mini";
+import { notEmpty, oneOrMore, text } from "../issuer.ts";
 import { ALGORITHMS, jwksSchema } from "./keys.ts";
-
-const notEmpty = z.minLength(1, "must not be empty");
-export const text = z.string("must be text").check(notEmpty);
 
 const pointerSchema = z
   .string("must be a JSON Pointer")
@@ -12,10 +10,6 @@ const scalar = z.union(
   [z.string(), z.number(), z.boolean()],
   "must be text, a number or a boolean",
 );
-
-function oneOrMore<T extends z.ZodMiniType>(item: T, message: string) {
-  return z.union([item, z.array(item).check(z.minLength(1, message))], message);
-}
 
 const pointersSchema = oneOrMore(pointerSchema, "must be a JSON Pointer, or a list of them");
 
@@ -59,7 +53,6 @@ export const fieldsSchema = z.partial(
     }),
     measurementClaims: z.record(z.string(), pointerSchema),
     mustPin: z.array(z.array(text).check(notEmpty)).check(notEmpty),
-    measurement: z.record(z.string(), oneOrMore(text, "must be text, or a list of texts")),
   }),
 );
 

@@ -1,5 +1,5 @@
+import type { MeasurementForm } from "../measurement.ts";
 import type { IssuerFields } from "./fields.ts";
-import type { MeasurementForm } from "./measurement.ts";
 
 /** The fields of an issuer, and what else is known about its service. */
 export interface Preset extends IssuerFields {

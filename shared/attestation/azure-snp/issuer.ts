@@ -1,0 +1,57 @@
+import type { JWK } from "jose";
+import * as z from "zod/mini";
+import { type Bytes, digest, toHex } from "../../bytes.ts";
+import { binary, nonceBytes, parseEvidence } from "../evidence.ts";
+import { commonFields, type Issuer, refuseAttestation } from "../issuer.ts";
+import type { Chain } from "../sev-snp/chain.ts";
+import type { Tcb } from "../sev-snp/tcb.ts";
+import { chainFields, floorsOf, LAUNCH_MEASUREMENT, rootsSchema } from "../sev-snp/terms.ts";
+import { BOOT_MEASUREMENTS, bootFields, measureBoot } from "../tpm/boot.ts";
+import { verifyQuote } from "../tpm/quote.ts";
+import { parseClaims, parseHclReport, VM_ID } from "./hcl-report.ts";
+
+const preset = z.literal("azure-snp");
+export const azureSnpEntrySchema = z.strictObject({ ...commonFields, preset, roots: rootsSchema });
+const evidenceSchema = z.strictObject({
+  preset,
+  hclReport: binary(8192),
+  ...chainFields,
+  ...bootFields,
+});
+
+export function azureSnpIssuer(entry: z.infer<typeof azureSnpEntrySchema>): Issuer {
+  const floors = floorsOf(entry.roots);
+  return {
+    name: entry.name,
+    origin: { field: "preset", value: entry.preset },
+    measurementForms: { measurement: LAUNCH_MEASUREMENT, ...BOOT_MEASUREMENTS },
+    // Any SEV-SNP guest can write claims of this form. Only the launch measurement shows that
+    // Microsoft's firmware wrote them.
+    mustPin: [["measurement", "image"]],
+    measurement: entry.measurement ?? {},
+    idFault: (id) =>
+      VM_ID.test(id) ? undefined : "this issuer's ids are the VM's unique id, in lower case",
+    async verify(credential, nonce, now) {
+      const evidence = parseEvidence(evidenceSchema, credential);
+      const { id, ak, measurement } = await verifyHclReport(evidence, floors, now);
+      // The report may be as old as the boot. The nonce in the quote is what makes this fresh.
+      const pcrs = await verifyQuote(evidence, ak, nonceBytes(nonce));
+      return { id, measurements: { ...(await measureBoot(pcrs, evidence.eventLog)), measurement } };
+    },
+  };
+}
+
+/** Returns the VM's id and its vTPM's key, and the measurement of the firmware that names them. */
+export async function verifyHclReport(
+  evidence: Chain & { hclReport: Bytes },
+  floors: Map<string, Tcb>,
+  now: number,
+): Promise<{ id: string; ak: JWK; measurement: string }> {
+  const { report, claims } = parseHclReport(evidence.hclReport);
+  const { holdsData, verifyReport } = await import("../sev-snp/verify.ts");
+  // The HCL alone runs at VMPL 0. The guest's kernel could vouch for any key at its own level.
+  await verifyReport(report, evidence, { floors, vmpl: 0 }, now);
+  if (!holdsData(report, await digest("SHA-256", claims)))
+    refuseAttestation("its claims are not the ones that its report vouches for");
+  return { ...parseClaims(claims), measurement: toHex(report.measurement) };
+}
