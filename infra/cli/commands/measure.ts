@@ -1,0 +1,57 @@
+import type { Command } from "commander";
+import { readBytes } from "../../files.ts";
+import { type EfiProgram, parseEfiProgram } from "../measure/efi-program.ts";
+import { measureUki } from "../measure/uki.ts";
+import { type JsonOption, jsonOption } from "../options.ts";
+import { printResult, say } from "../output.ts";
+
+/** UEFI reads programs from FAT, and no firmware loads one near this size. */
+const PROGRAM_BYTES = 1024 ** 3;
+
+interface MeasureOptions extends JsonOption {
+  loader?: string[];
+}
+
+export function addTo(program: Command): void {
+  program
+    .command("measure")
+    .description("print the pins of a unified kernel image, as options for instance put")
+    .argument("<file>", "the unified kernel image")
+    .option(
+      "--loader <file>",
+      "an EFI program that runs before the image, such as shim; repeat it, in order",
+      (file: string, earlier: string[] = []) => [...earlier, file],
+    )
+    .addOption(jsonOption())
+    .action(measure);
+}
+
+async function measure(file: string, options: MeasureOptions): Promise<void> {
+  const loaders = await Promise.all((options.loader ?? []).map(readProgram));
+  const { pins, commandLine } = await measureUki(await readProgram(file), loaders, file);
+  printResult(options, pins, () =>
+    Object.entries(pins).flatMap(([name, values]) =>
+      values.map((value) => `--measurement ${name}=${value}`),
+    ),
+  );
+  const words = commandLine.split(/\s+/);
+  if (!words.some((word) => /^systemd\.import_credentials=(?:no|0|false|off)$/.test(word))) {
+    say(
+      "Warning: the command line lacks systemd.import_credentials=no, so the host can give systemd " +
+        "credentials, such as a root password, without changing these pins.",
+    );
+  }
+  if (
+    words.some((word) => word.startsWith("root=")) &&
+    !words.some((it) => /^roothash=./.test(it))
+  ) {
+    say(
+      "Warning: the command line has root= and no roothash=, so these pins do not cover the root " +
+        "file system. Whoever can write to that disk can get the instance's data.",
+    );
+  }
+}
+
+async function readProgram(file: string): Promise<EfiProgram> {
+  return parseEfiProgram(await readBytes(file, PROGRAM_BYTES), file);
+}
