@@ -1,15 +1,15 @@
 import { createPublicKey, sign, X509Certificate } from "node:crypto";
 
 const hex = (text) => Buffer.from(text, "hex");
-function der(tag, ...parts) {
+export function der(tag, ...parts) {
   const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
   const { length } = body;
   const size =
     length < 0x80 ? [length] : length < 0x100 ? [0x81, length] : [0x82, length >> 8, length & 0xff];
   return Buffer.concat([Buffer.of(tag, ...size), body]);
 }
-const sequence = (...parts) => der(0x30, ...parts);
-const oid = (text) => der(0x06, hex(text));
+export const sequence = (...parts) => der(0x30, ...parts);
+export const oid = (text) => der(0x06, hex(text));
 
 const WITH_SHA256 = {
   ec: sequence(oid("2a8648ce3d040302")),

@@ -34,3 +34,23 @@ export function mutationsOf(text, count) {
     .map((edits) => edits.reduce(apply, text));
   return fc.sample(mutation, { seed: 1, numRuns: count });
 }
+
+/** Seeded copies of a good binary input, each with a few bytes changed, cut out or put in. */
+export function binaryMutationsOf(bytes, count) {
+  const byte = fc.oneof(fc.constantFrom(0, 1, 0x7f, 0x80, 0xff), fc.noBias(fc.nat(255)));
+  const edit = fc.tuple(
+    fc.noBias(fc.nat(bytes.length - 1)),
+    fc.constantFrom("change", "change", "change", "cut", "insert"),
+    fc.array(byte, { minLength: 1, maxLength: 4 }),
+  );
+  const apply = (result, [at, how, run]) =>
+    Buffer.concat([
+      result.subarray(0, at),
+      Buffer.from(how === "cut" ? [] : run),
+      result.subarray(how === "insert" ? at : at + run.length),
+    ]);
+  const mutation = fc
+    .array(edit, { minLength: 1, maxLength: 2 })
+    .map((edits) => edits.reduce(apply, bytes));
+  return fc.sample(mutation, { seed: 1, numRuns: count }).filter((it) => !it.equals(bytes));
+}

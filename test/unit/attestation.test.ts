@@ -304,7 +304,7 @@ describe("the setting", () => {
 
 describe("keys from a URL", () => {
   const start = Date.now();
-  const accepted = { claims: expect.anything() };
+  const accepted = { id: "id" };
   const unavailable = { code: "issuer-unavailable" };
   const refused = { code: "attestation-refused" };
 

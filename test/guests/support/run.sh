@@ -63,6 +63,8 @@ shift
 
 install_missing curl debian-archive-keyring iproute2 jose jq libwrap0 openssh-client openssl procps xorriso \
   python3-{configobj,cryptography,jinja2,jsonpatch,jsonschema,jwt,netifaces,oauthlib,requests,serial,yaml}
+install_missing binutils libtss2-tcti-swtpm0 swtpm swtpm-tools systemd tpm2-tools
+unpack bookworm systemd-boot-efi
 unpack bookworm cloud-init
 unpack trixie cloud-init
 unpack bookworm ignition
