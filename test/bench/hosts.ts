@@ -23,8 +23,13 @@ await build({
   platform: "node",
 });
 
-async function startNode(script, state, flags = []) {
-  const env = { ...SETTINGS, BOOTSEAL_DATABASE: join(state, "bootseal.db"), BOOTSEAL_PORT: "0" };
+async function startNode(script, state, flags = [], settings = {}) {
+  const env = {
+    ...SETTINGS,
+    ...settings,
+    BOOTSEAL_DATABASE: join(state, "bootseal.db"),
+    BOOTSEAL_PORT: "0",
+  };
   const command = ["sh", "-c", 'exec "$@" >/dev/null', "-", process.execPath, ...flags, script];
   const { match, pid, stop, output } = await start(command, /Listening on (\S+)\n/, { env });
   return {
@@ -35,17 +40,21 @@ async function startNode(script, state, flags = []) {
   };
 }
 
-export async function startWorkerd(script, state, overrides = {}) {
+export async function startWorkerd(script, state, overrides = {}, settings = {}) {
   const children = () =>
     readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").trim().split(" ");
   const before = children();
   // The direct socket skips Miniflare's own entry Worker, whose cost would flatter every ratio.
-  const miniflare = createMiniflare(state, SETTINGS, {
-    modules: [{ type: "ESModule", path: script }],
-    unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
-    handleStructuredLogs: () => {},
-    ...overrides,
-  });
+  const miniflare = createMiniflare(
+    state,
+    { ...SETTINGS, ...settings },
+    {
+      modules: [{ type: "ESModule", path: script }],
+      unsafeDirectSockets: [{ host: "127.0.0.1", port: 0 }],
+      handleStructuredLogs: () => {},
+      ...overrides,
+    },
+  );
   return {
     url: (await miniflare.unsafeGetDirectURL()).origin,
     pid: children().find((pid) => !before.includes(pid)),
@@ -61,13 +70,18 @@ export async function startWorkerd(script, state, overrides = {}) {
 
 const SERVERS = {
   node: {
-    broker: (state, inspect) =>
-      startNode(join(ROOT, "dist/node/server.js"), state, inspect ? ["--inspect=127.0.0.1:0"] : []),
+    broker: (state, { inspect, settings }) =>
+      startNode(
+        join(ROOT, "dist/node/server.js"),
+        state,
+        inspect ? ["--inspect=127.0.0.1:0"] : [],
+        settings,
+      ),
     baseline: (state) => startNode(join(BASELINES, "baseline-node.js"), state),
   },
   workerd: {
-    broker: (state, inspect, script = WORKER) =>
-      startWorkerd(script, state, inspect ? { inspectorPort: 0 } : {}),
+    broker: (state, { inspect, script = WORKER, settings }) =>
+      startWorkerd(script, state, inspect ? { inspectorPort: 0 } : {}, settings),
     baseline: (state) => startWorkerd(join(BASELINES, "baseline-worker.js"), state),
   },
 };
@@ -75,10 +89,10 @@ const SERVERS = {
 export async function startServer(
   host,
   kind,
-  { state = undefined, inspect = false, script = undefined } = {},
+  { state = undefined, inspect = false, script = undefined, settings = {} } = {},
 ) {
   state ??= await scratchFolder("bench");
-  const server = await SERVERS[host][kind](state, inspect, script);
+  const server = await SERVERS[host][kind](state, { inspect, script, settings });
   // Cloudflare's edge would set this header. On Node it would be a sign of an untrusted proxy.
   const edgeHeaders = host === "workerd" ? "cf-connecting-ip: 127.0.0.1\r\n" : "";
   return {

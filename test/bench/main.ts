@@ -43,6 +43,7 @@ const options = {
 // Imported now, since they make their keys in the scratch folder.
 const { benchCatalogSize, benchReplies } = await import("./image-routes.ts");
 const { benchInstances } = await import("./instance-routes.ts");
+const { benchAttestation } = await import("./attestation.ts");
 const { benchColdStart } = await import("./cold-start.ts");
 const { benchMemory } = await import("./memory.ts");
 const { benchPeakMemory } = await import("./peak-memory.ts");
@@ -58,6 +59,7 @@ const SECTIONS = {
   replies: onEachHost(benchReplies),
   "catalog-size": onEachHost(benchCatalogSize),
   instances: onEachHost(benchInstances),
+  attestation: onEachHost(benchAttestation),
   "cold-start": onEachHost(benchColdStart),
   memory: onEachHost(benchMemory),
   "peak-memory": () => benchPeakMemory(options),

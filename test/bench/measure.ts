@@ -9,7 +9,7 @@ export const quantile = (values, share) =>
 export const median = (values) => quantile(values, 0.5);
 
 /** Time on a CPU, over all of a process's threads, so that signing in a thread pool counts. */
-function cpuMicroseconds(pid) {
+export function cpuMicroseconds(pid) {
   const threads = readdirSync(`/proc/${pid}/task`);
   return (
     threads.reduce(

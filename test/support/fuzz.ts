@@ -36,7 +36,7 @@ export function mutationsOf(text, count) {
 }
 
 /** Seeded copies of a good binary input, each with a few bytes changed, cut out or put in. */
-export function binaryMutationsOf(bytes, count) {
+export async function binaryMutationsOf(bytes, count) {
   const byte = fc.oneof(fc.constantFrom(0, 1, 0x7f, 0x80, 0xff), fc.noBias(fc.nat(255)));
   const edit = fc.tuple(
     fc.noBias(fc.nat(bytes.length - 1)),
@@ -52,5 +52,5 @@ export function binaryMutationsOf(bytes, count) {
   const mutation = fc
     .array(edit, { minLength: 1, maxLength: 2 })
     .map((edits) => edits.reduce(apply, bytes));
-  return fc.sample(mutation, { seed: 1, numRuns: count }).filter((it) => !it.equals(bytes));
+  return (await fc.sample(mutation, { seed: 1, numRuns: count })).filter((it) => !it.equals(bytes));
 }

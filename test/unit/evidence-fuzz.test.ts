@@ -45,7 +45,7 @@ describe.each(PRESETS)("%s", async (preset) => {
       const cuts = Array.from({ length: bytes.length / step }, (_, it) =>
         bytes.subarray(0, it * step),
       );
-      for (const damaged of [...binaryMutationsOf(bytes, RUNS), ...cuts]) {
+      for (const damaged of [...(await binaryMutationsOf(bytes, RUNS)), ...cuts]) {
         const proof = await verify(credentialOf(preset, { ...evidence, [name]: damaged }));
         if (RIGID.includes(name)) expect(proof).toBeUndefined();
         if (!proof) continue;
@@ -58,7 +58,7 @@ describe.each(PRESETS)("%s", async (preset) => {
   );
 
   test("damaged JSON is refused, or proves nothing new", async () => {
-    for (const credential of mutationsOf(credentialOf(preset, evidence), RUNS)) {
+    for (const credential of await mutationsOf(credentialOf(preset, evidence), RUNS)) {
       const proof = await verify(credential);
       if (proof) expect(proof.measurements).toEqual(honest.measurements);
     }
@@ -69,14 +69,14 @@ test("Azure's claims are refused cleanly, even if they were signed", async () =>
   const { hclReport } = createMachine("azure-snp", amd).evidence(NONCE);
   const claims = hclReport.subarray(1236, hclReport.indexOf(0, 1236));
   const results = await Promise.all(
-    binaryMutationsOf(claims, RUNS).map((it) => unlessRefused(() => parseClaims(it))),
+    (await binaryMutationsOf(claims, RUNS)).map((it) => unlessRefused(() => parseClaims(it))),
   );
   expect(new Set(results.map(Boolean))).toEqual(new Set([true, false]));
 });
 
 test("a damaged unified kernel image is measured or refused cleanly", async () => {
   const measured = [];
-  for (const file of binaryMutationsOf(efiProgram(UKI_SECTIONS), 5 * RUNS))
+  for (const file of await binaryMutationsOf(efiProgram(UKI_SECTIONS), 5 * RUNS))
     measured.push(
       Boolean(await unlessRefused(() => measureUki(parseEfiProgram(file, "it"), [], "it"))),
     );

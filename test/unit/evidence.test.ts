@@ -61,9 +61,7 @@ async function outcome(
 describe.each(["tpm", "azure-snp"])("the boot of %s", (preset) => {
   const machine = createMachine(preset, amd);
   const boot = (changes) => ({ boot: { ...GOOD_BOOT, ...changes } });
-  const patched = (offset, ...bytes) => ({
-    quote: { edit: (it) => (it.set(bytes, offset < 0 ? it.length + offset : offset), it) },
-  });
+  const patched = (offset, byte) => ({ quote: { edit: (it) => it.with(offset, byte) } });
   const EVIL_FIRST = [CALLING, SEPARATOR, OTHER, UKI, KERNEL];
 
   test.each([

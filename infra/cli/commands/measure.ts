@@ -2,10 +2,10 @@ import type { Command } from "commander";
 import { readBytes } from "../../files.ts";
 import { type EfiProgram, parseEfiProgram } from "../measure/efi-program.ts";
 import { measureUki } from "../measure/uki.ts";
-import { type JsonOption, jsonOption } from "../options.ts";
+import { type JsonOption, jsonOption, repeated } from "../options.ts";
 import { printResult, say } from "../output.ts";
 
-/** UEFI reads programs from FAT, and no firmware loads one near this size. */
+/** The whole image must fit in memory twice at boot, so a real one is far smaller. */
 const PROGRAM_BYTES = 1024 ** 3;
 
 interface MeasureOptions extends JsonOption {
@@ -20,7 +20,7 @@ export function addTo(program: Command): void {
     .option(
       "--loader <file>",
       "an EFI program that runs before the image, such as shim; repeat it, in order",
-      (file: string, earlier: string[] = []) => [...earlier, file],
+      repeated,
     )
     .addOption(jsonOption())
     .action(measure);

@@ -86,6 +86,8 @@ function readRsaKey(reader: Reader): JWK {
   const isWhole = modulus.length * 8 === bits && (modulus[0] ?? 0) >= 0x80;
   if (![2048, 3072, 4096].includes(bits) || !isWhole)
     reader.fail("must have a modulus of 2048, 3072 or 4096 bits");
+  // Node would import an even modulus, and then fail to encrypt with it.
+  if ((modulus.at(-1) ?? 0) % 2 === 0) reader.fail("has an even modulus");
   // A TPM writes the usual exponent as 0.
   if (exponent !== 0 && exponent !== 65537) reader.fail("must have the exponent 65537");
   return { kty: "RSA", n: base64url.encode(modulus), e: "AQAB" };
