@@ -5,6 +5,7 @@ import { cloudConfig } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
 import { createJail, RELEASES } from "./support/cloud-init.ts";
+import { STAYS_UP } from "./support/reporting.ts";
 
 const note = (text) => `echo ${text} >>/order`;
 const CATALOG = {
@@ -52,7 +53,7 @@ async function provision(release, userData, fields = {}) {
   return {
     id,
     jail,
-    report: await jail.boot(),
+    report: await jail.boot(STAYS_UP),
     order: async () => (await jail.read("/order")).trim().split("\n"),
   };
 }
@@ -128,8 +129,9 @@ describe.each(RELEASES)("cloud-init of Debian %s", (release) => {
       "meta-data",
       "user-data",
       "vendor-data",
+      "report",
     ]);
-    expect(lines.filter(({ status }) => status !== 200)).toEqual([]);
+    expect(lines.filter(({ status }) => status > 204)).toEqual([]);
   });
 
   test.each([

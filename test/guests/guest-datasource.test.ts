@@ -5,6 +5,7 @@ import { brokerForFile, proxyForFile } from "../support/file-broker.ts";
 import { smbiosTable } from "../support/guest-image.ts";
 import { down, honest, silent, withRogueScript } from "../support/guest-proxy.ts";
 import { RELEASES } from "./support/cloud-init.ts";
+import { STAYS_UP } from "./support/reporting.ts";
 import { createVerifyingJail, statusIn } from "./support/verifying-jail.ts";
 
 const NETWORK = { version: 2, ethernets: { eth0: { addresses: ["10.1.2.3/24"] } } };
@@ -143,9 +144,9 @@ describe.each(RELEASES)("as the datasource of %s's cloud-init", (release) => {
 
   test("with --reboot-deadline 0, a reboot never asks", async () => {
     const { id, jail } = await createVm("once", ["--reboot-deadline", "0"]);
-    await jail.boot();
+    await jail.boot(STAYS_UP);
     const asked = proxy.requests.length;
-    expect(await jail.boot()).toMatchObject({ instanceId: id, errors: [], warnings: [] });
+    expect(await jail.boot(STAYS_UP)).toMatchObject({ instanceId: id, errors: [], warnings: [] });
     expect(proxy.requests).toHaveLength(asked);
   });
 

@@ -26,7 +26,8 @@ export async function startProxy(broker, certificate?) {
   const proxy = { broker, behave: honest, requests: [] };
   const forward = async (path, body) => {
     const reply = await proxy.broker.request(path, body ? { method: "POST", body } : {});
-    if (!reply.ok) throw Object.assign(new Error(await reply.text()), { status: reply.status });
+    if (reply.status !== 200)
+      throw Object.assign(new Error(await reply.text()), { status: reply.status });
     return reply.text();
   };
   const listener = async (request, response) => {

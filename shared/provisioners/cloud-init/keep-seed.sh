@@ -3,7 +3,7 @@
 # This has cloud-init keep its cache for as long as the VM is given the same seed URL.
 set -eu
 marker=/var/lib/cloud/instance/manual-clean
-saved=/var/lib/cloud/instance/bootseal-seed-url
+saved=/var/lib/cloud/bootseal-seed-url
 installed=/var/lib/cloud/bootseal-keep-seed
 unit=/etc/systemd/system/bootseal-keep-seed.service
 
@@ -13,10 +13,24 @@ seed_urls() {
     /sys/class/dmi/id/product_serial /proc/cmdline /etc/cloud /var/lib/cloud/seed | sort -u
 }
 
-if [ "${1:-}" = check ]; then
-  seed_urls | sha256sum | cmp -s - "$saved" || rm -f "$marker"
-  exit 0
-fi
+is_same_url() { [ "$(seed_urls | sha256sum)" = "$(cat "$saved")" ]; }
+
+case ${1:-} in
+check)
+  is_same_url || exec rm -f "$marker"
+  # cloud-init drops its cache if this file names another version of Python.
+  rm -f /var/lib/cloud/data/python-version
+  # If the cache is lost all the same, no other datasource may make this a new instance.
+  mkdir -p /run/cloud-init
+  echo 'datasource_list: [ NoCloud ]' >>/run/cloud-init/cloud.cfg
+  exit
+  ;;
+promise)
+  # Succeeds if no later boot will fetch, even after a power cut. A live system keeps nothing.
+  is_same_url && [ -e "$marker" ] && ! stat -f -c %T "$marker" | grep -Eq 'tmpfs|ramfs|overlay' && sync
+  exit
+  ;;
+esac
 
 # Without a way to notice a new URL, keeping the cache would give every clone this identity.
 [ -d /run/systemd/system ] && [ -n "$(seed_urls)" ] || exit 0
@@ -27,6 +41,7 @@ Description=Let cloud-init provision afresh when the seed URL has changed
 DefaultDependencies=no
 After=systemd-remount-fs.service
 RequiresMountsFor=/var/lib/cloud
+ConditionPathExists=$installed
 Before=cloud-init-local.service
 
 [Service]

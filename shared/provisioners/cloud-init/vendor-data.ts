@@ -1,5 +1,6 @@
 import { jsonSize } from "../../bytes.ts";
 import type { Layer } from "../../catalog/catalog.ts";
+import { toValueMap } from "../../yaml/value.ts";
 import type { Identity } from "../identity.ts";
 import { numbered, toArchive, toEntry } from "./archive.ts";
 import { configParts, JINJA } from "./config-parts.ts";
@@ -29,10 +30,18 @@ export function renderVendorData(
       filename: name,
       content,
     }));
-  const entries = numbered([...configParts(layers, settings), ...scripts]).map(toEntry);
+  const parts = [...configParts(layers, settings), ...scripts];
+  const saved = numbered(parts);
+  const entries = saved.map(toEntry);
   const plan = { steps: moduleRuns(steps), ...(identity && { identity }) };
+  if (record) {
+    // A report calls each part by its name in the catalog. The code comes first, to watch them.
+    const names = saved.map(({ filename }, index) => [filename, parts[index]?.filename]);
+    const reporting = { ...plan, parts: toValueMap(Object.fromEntries(names)) };
+    return toArchive([...handlerCode(reporting), ...entries, toEntry(planPart(reporting, true))]);
+  }
   if (identity || Object.keys(plan.steps).length > 0)
-    entries.push(...handlerCode(plan), toEntry(planPart(plan, record !== undefined)));
+    entries.push(...handlerCode(plan), toEntry(planPart(plan, false)));
   return toArchive(entries);
 }
 

@@ -21,6 +21,15 @@ export interface JailOptions {
   /** Written last, so they can replace /etc/os-release or add to /usr and /sys/class/dmi/id. */
   files?: Files;
   kernelArgs?: string[];
+  /** Each boot looks like one under systemd, and runs the units that cloud-init-local wants. */
+  systemd?: boolean;
+}
+
+export interface BootOptions {
+  /** The power is cut after this many stages. */
+  stages?: number;
+  /** How long the machine then stays up for what runs in the background, such as a report. */
+  uptimeSeconds?: number;
 }
 
 export interface BootReport {
@@ -47,11 +56,8 @@ export interface BootReport {
 
 export interface Jail {
   root: string;
-  /**
-   * Runs all four stages, even after one fails, as systemd does. A second call is a reboot.
-   * With `stages`, the power is cut after that many.
-   */
-  boot(options?: { stages?: number }): Promise<BootReport>;
+  /** Runs all four stages, even after one fails, as systemd does. A second call is a reboot. */
+  boot(options?: BootOptions): Promise<BootReport>;
   run(argv: string[], options?: CommandOptions): Promise<CommandResult>;
   read(path: string): Promise<string>;
   write(path: string, content: FileContent, mode?: number): Promise<void>;
@@ -81,7 +87,11 @@ const NO_INSTANCE = {
   effectiveConfig: {},
 };
 
-async function bootJail({ root, run }: Jail, stages = STAGES.length): Promise<BootReport> {
+async function bootJail(
+  { root, run }: Jail,
+  { stages = STAGES.length, uptimeSeconds = 0 }: BootOptions,
+  systemd: boolean,
+): Promise<BootReport> {
   for (const path of ["run", "var/log/cloud-init.log", "var/log/cloud-init-output.log"]) {
     await rm(join(root, path), { recursive: true, force: true });
   }
@@ -89,9 +99,16 @@ async function bootJail({ root, run }: Jail, stages = STAGES.length): Promise<Bo
 
   const failedStages: string[] = [];
   let output = "";
-  // Under a shell, cloud-init is not process 1, which nothing in the jail could kill.
+  if (systemd) {
+    const { code, stderr } = await run(["/usr/libexec/start-units.sh"]);
+    if (code !== 0) failedStages.push(`a unit failed: ${stderr}`);
+  }
   for (const stage of STAGES.slice(0, stages)) {
-    const { code, stdout, stderr } = await run(["sh", "-c", `cloud-init ${stage.join(" ")}; exit`]);
+    const { code, stdout, stderr } = await run([
+      "/usr/libexec/run-stage.sh",
+      String(uptimeSeconds),
+      ...stage,
+    ]);
     output += stdout + stderr;
     if (code !== 0) failedStages.push(`cloud-init ${stage.join(" ")} exited with ${code}`);
   }
@@ -122,7 +139,7 @@ export async function createJail(options: JailOptions = {}): Promise<Jail> {
   const enter = [join(import.meta.dirname, "jail/enter.sh"), root, cloudInit, commandLine];
   const jail: Jail = {
     root,
-    boot: (cut) => bootJail(jail, cut?.stages),
+    boot: (bootOptions = {}) => bootJail(jail, bootOptions, options.systemd ?? false),
     async run(argv, commandOptions) {
       await requireLoopbackOnly();
       return run([...enter, ...argv], commandOptions);

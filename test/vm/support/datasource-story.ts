@@ -75,7 +75,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
     await vm.shutdown();
   });
 
-  test("a good reply provisions, and the host's seeds change nothing", async () => {
+  test("a good reply provisions, the guest reports, and the host's seeds change nothing", async () => {
     platform.proxy.behave = honest;
     await using vm = await platform.boot(machine);
     expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({
@@ -95,6 +95,12 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
       applied: true,
       differences: release === "bookworm" ? [] : ["release"],
     });
+
+    const waited = await platform.broker.cli(["instance", "wait", "web-1"], { timeoutMs: BOOT_MS });
+    expect(waited.stdout).toBe("web-1 is ready\n");
+    const knownHosts = await platform.broker.cli(["instance", "known-hosts", "web-1"]);
+    const hostKey = await outputIn(vm, "cut -d ' ' -f 1,2 /etc/ssh/ssh_host_ed25519_key.pub");
+    expect(knownHosts.stdout).toBe(`web-1 ${hostKey}\n`);
 
     const places = "/etc /run /var/lib/bootseal /var/lib/cloud /var/log";
     // The test agent logs its commands, so this one must not spell the token out.

@@ -33,7 +33,9 @@ export interface Machine extends AsyncDisposable {
    */
   run(command: string, timeoutMs?: number): Promise<CommandResult>;
   /** Tries once. A refused login has exit code 255. */
-  ssh(user: string, key: SshKey, command: string): Promise<CommandResult>;
+  ssh(user: string, key: SshKey, command: string, knownHosts?: string): Promise<CommandResult>;
+  /** On the test's loopback. */
+  sshPort: number;
   /** Resolves when systemd has nothing left to start, whether cloud-init succeeded or not. */
   waitForCloudInit(timeoutMs?: number): Promise<BootOutcome>;
   /** Resolves when the guest powers off or reboots, either of which ends QEMU. */
@@ -112,7 +114,8 @@ export async function boot(options: MachineOptions): Promise<Machine> {
   return {
     accelerator,
     run,
-    ssh: (user, key, command) => runOverSsh(sshPort, user, key, command),
+    ssh: (...login) => runOverSsh(sshPort, ...login),
+    sshPort,
     async waitForCloudInit(timeoutMs) {
       // --wait returns at once if it cannot reach systemd, hence the loop.
       const settled =

@@ -20,16 +20,22 @@ const SETTINGS = [
   "IdentitiesOnly=yes",
   "IdentityAgent=none",
   "LogLevel=ERROR",
-  "StrictHostKeyChecking=no",
-  "UserKnownHostsFile=/dev/null",
-].flatMap((setting) => ["-o", setting]);
+  "GlobalKnownHostsFile=/dev/null",
+];
 
+/** With a `knownHosts` file, the host must have a key that is in it. */
 export function runOverSsh(
   port: number,
   user: string,
   key: SshKey,
   command: string,
+  knownHosts?: string,
 ): Promise<CommandResult> {
   const login = ["-p", String(port), "-l", user, "-i", key.privateKeyPath, "127.0.0.1"];
-  return run(["ssh", "-F", "none", ...SETTINGS, ...login, command]);
+  const settings = [
+    ...SETTINGS,
+    `StrictHostKeyChecking=${knownHosts ? "yes" : "no"}`,
+    `UserKnownHostsFile=${knownHosts ?? "/dev/null"}`,
+  ].flatMap((setting) => ["-o", setting]);
+  return run(["ssh", "-F", "none", ...settings, ...login, command]);
 }

@@ -6,7 +6,8 @@ from cloudinit.config import cc_bootcmd as stock
 meta = {"distros": ["all"], "frequency": "once-per-instance"}
 
 
-# Before 23.2, cloud-init passes a log and then the arguments. Since then it passes no log.
-def handle(name, cfg, cloud, *rest, **named):
-    config = (named.get("args") or rest[-1])[0]
-    stock.handle(name, {**cfg, **config}, cloud, *rest[:-1], [])
+# Before 23.2, cloud-init passes a log before the arguments. Since then it passes no log, names what
+# it passes, and logs a deprecation for any function that has five parameters.
+def handle(*given, **named):
+    name, cfg, *rest, args = given or map(named.get, ["name", "cfg", "cloud", "args"])
+    stock.handle(name, {**cfg, **args[0]}, *rest, [])

@@ -19,12 +19,13 @@ def apply(cloud, folder):
     # A datasource that was restored from the cache still has the last boot's overlay.
     vars(source).pop("get_config_obj", None)
     merged = helpers.ConfigMerger(cloud.paths, source, base_cfg=cloud.cfg).cfg
-    if is_turned_off(source, merged):
-        return
     tenant = util.read_conf(cloud.paths.get_ipath("cloud_config"))
     # An image in beside mode may add its vendor-data to a seed's, which has all of that and more.
     plans = (os.path.join(folder, it) for it in ["bootseal_instance.yaml", "bootseal_plan.yaml"])
     plan = util.read_conf(next(filter(os.path.exists, plans)))
+    if is_turned_off(source, merged):
+        plan["steps"] = {}
+        plan.pop("identity", None)
     # The overlay takes the place of the datasource's own configuration, so it must repeat that.
     overlay = {key: merged[key] for key in source.get_config_obj() or {} if key in merged}
     if "identity" in plan:
@@ -32,6 +33,12 @@ def apply(cloud, folder):
 
         overlay.update(bootseal_identity.settle(plan, tenant, cloud))
     overlay.update(bootseal_steps.schedule(plan, tenant, merged, folder))
+    if "parts" in plan:
+        import cc_bootseal_report
+
+        middle = bootseal_steps.stock_entries(merged.get("cloud_config_modules"))
+        lists = {**overlay, "cloud_config_modules": middle}
+        overlay.update(cc_bootseal_report.schedule(plan, cloud, lists, folder) or {})
     # A datasource's configuration normally yields to the tenant's. This has it replace theirs.
     overlay["merge_how"] = "dict(replace)"
     source.get_config_obj = functools.partial(copy.deepcopy, overlay)

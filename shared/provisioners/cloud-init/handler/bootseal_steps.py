@@ -22,13 +22,13 @@ def schedule(plan, tenant, merged, folder):
         late.entries[late.names.index("scripts_vendor")] = "scripts_vendor"
 
     # A once-only step that the vendor-data gains later must not run on a machine that is in use.
-    is_in_use = glob.glob(os.path.join(glob.escape(folder), "..", "sem", "config_*"))
+    is_first_boot = not is_in_use(folder)
     with open(os.path.join(folder, "bootseal_module.py")) as file:
         module = file.read()
     entries = {}
     for name, step in steps.items():
         path = os.path.join(folder, "cc_bootseal_%s.py" % name)
-        if name == "bootcmd" or not is_in_use:
+        if name == "bootcmd" or is_first_boot:
             util.write_file(path, module.replace("bootcmd", step["module"]), 0o600)
         if os.path.exists(path) and step.get("unless") not in early.names + late.names:
             frequency = "always" if name == "bootcmd" else "once-per-instance"
@@ -53,10 +53,18 @@ def schedule(plan, tenant, merged, folder):
     }
 
 
+def is_in_use(folder):
+    return glob.glob(os.path.join(glob.escape(folder), "..", "sem", "config_*"))
+
+
+# After a reboot, a list of modules may be the one that we made for the last boot.
+def stock_entries(entries):
+    return [it for it in as_list(entries) if not name_of(it).startswith("bootseal_")]
+
+
 class ModuleList:
     def __init__(self, entries):
-        # After a reboot, the list may be the one that we made for the last boot.
-        self.entries = [it for it in as_list(entries) if not name_of(it).startswith("bootseal_")]
+        self.entries = stock_entries(entries)
         self.names = [name_of(it) for it in self.entries]
         self.end = len(self.entries)
 

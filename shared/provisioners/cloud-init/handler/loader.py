@@ -19,6 +19,9 @@ def handle_part(cloud, kind, name, text):
     folder = os.path.dirname(__file__)
     if name:
         util.write_file(os.path.join(folder, name), text, 0o600)
-    elif kind == "__end__":
-        importlib.invalidate_caches()
+    importlib.invalidate_caches()
+    # The watcher has to be listening before the boothooks run.
+    if name == "bootseal_watcher.py":
+        importlib.import_module(name[:-3])
+    if kind == "__end__":
         importlib.import_module("bootseal_overlay").apply(cloud, folder)
