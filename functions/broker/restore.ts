@@ -1,17 +1,23 @@
 import * as z from "zod";
 import type { Bytes } from "../../shared/bytes.ts";
-import { BootsealError } from "../../shared/errors.ts";
+import { BootsealError, hasCode } from "../../shared/errors.ts";
 import type { Instance } from "../../shared/instances/instance.ts";
+import { PART_NAMES } from "../../shared/instances/parts.ts";
 import { enrolIfEmpty } from "../../shared/instances/storage/enrol.ts";
 import { toCurrentFormat } from "../../shared/instances/storage/formats.ts";
-import { findPrevious } from "../../shared/instances/storage/read.ts";
+import { findPrevious, withParts } from "../../shared/instances/storage/read.ts";
 import { saveInstance } from "../../shared/instances/storage/write.ts";
 import { parseData } from "../../shared/parse.ts";
 import type { Channel } from "../../shared/store/channels.ts";
 import { type Verified, verifyChecksum } from "../../shared/store/checksummed.ts";
-import { holdRevision, refuseIfPruning, wasPruned } from "../../shared/store/holds.ts";
+import {
+  forgetPruned,
+  holdRevision,
+  refuseIfPruning,
+  wasPruned,
+} from "../../shared/store/holds.ts";
 import { type Kind, keyOf, needsOf, type ObjectName } from "../../shared/store/layout.ts";
-import { hasAny } from "../../shared/store/object-store.ts";
+import { hasAny, type ObjectStore } from "../../shared/store/object-store.ts";
 import { retryingRaces } from "../../shared/store/races.ts";
 import { beginRestoreIfEmpty, isRestoring } from "../../shared/store/restore.ts";
 import { REVISION } from "../../shared/store/revisions.ts";
@@ -28,7 +34,8 @@ export interface RestoreOptions {
 
 /** How an exported object compares with what the broker holds, and how to store it. */
 interface Attempt {
-  held: "none" | "same" | "damaged" | "different";
+  /** An incomplete instance is the same one, with a part lost or damaged. */
+  held: "none" | "same" | "incomplete" | "damaged" | "different";
   /** What storing it in place of the broker's would do. */
   effect: string;
   write(): Promise<void>;
@@ -50,7 +57,7 @@ const OUTLINES: Record<Kind, (name: string, digest: string) => z.ZodType> = {
       id: z.literal(name),
       record: z.object({ selector: z.object({}) }),
       parts: z.record(z.string(), z.strictObject({ value: z.unknown() })).optional(),
-      seed: z.object({ revision }),
+      seed: z.object({ revision, selector: z.object({}) }),
     }),
   channels: () => z.object({ revision, history: z.array(z.object({ revision })) }),
 };
@@ -96,6 +103,7 @@ async function objectionTo(
       ? "it was pruned here, and would come back"
       : undefined;
   }
+  if (held === "incomplete") return undefined;
   if (held === "different") return `the broker holds a different one; ${effect}`;
   if (held === "damaged") return `the broker's is damaged, and may be newer; ${effect}`;
   if (await isRestoring(store, options.export)) return undefined;
@@ -111,11 +119,13 @@ async function instanceAttempt(
   const theirs = toCurrentFormat(exported);
   const previous = await findPrevious(store, object.name);
   const ours = previous?.value;
-  const stateOf = ({ version, report }: Instance): string => JSON.stringify([version, report]);
+  const markOf = ({ version, report }: Instance): string => JSON.stringify([version, report]);
   const token = ours?.tokenHash === theirs.tokenHash ? "" : ", and its token";
   const seed = ours?.isSeedClosed && !theirs.isSeedClosed ? ", and its seed would open" : "";
+  const held = compare(previous, ours && markOf(ours), markOf(theirs));
+  const isIncomplete = held === "same" && !(await hasWholeParts(store, ours as Instance));
   return {
-    held: compare(previous, ours && stateOf(ours), stateOf(theirs)),
+    held: isIncomplete ? "incomplete" : held,
     effect: `it would get the record and the status of ${theirs.updatedAt}${token}${seed}`,
     write: () =>
       saveInstance(services, theirs, previous, async () => {
@@ -123,6 +133,13 @@ async function instanceAttempt(
         await requireNeeds(services, object, theirs);
       }),
   };
+}
+
+function hasWholeParts(store: ObjectStore, instance: Instance): Promise<boolean> {
+  return withParts(store, instance, PART_NAMES).then(
+    () => true,
+    (error) => (hasCode(error, "store-damaged") ? false : Promise.reject(error)),
+  );
 }
 
 async function plainAttempt(
@@ -145,6 +162,7 @@ async function plainAttempt(
       await requireNeeds(services, object, value);
       if (!(await store.put(key, body, stored?.etag)))
         throw new BootsealError("conflict", `another change reached ${key} first`);
+      if (object.kind === "revisions") await forgetPruned(store, object.name);
       if (object.kind === "channels") channels.expire(object.name);
     },
   };

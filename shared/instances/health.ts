@@ -2,14 +2,22 @@ import * as z from "zod";
 import { forEachAtOnce } from "../at-once.ts";
 import { readReplaceable } from "../store/checksummed.ts";
 import { listAll, type ObjectStore, READS_AT_ONCE } from "../store/object-store.ts";
-import { type Boot, bootOf, censusPrefix, type Entry, parseEntry } from "./storage/census.ts";
+import { bootRevisionOf } from "./life.ts";
+import {
+  type Boot,
+  bootOf,
+  censusPrefix,
+  type Entry,
+  parseEntry,
+  UNCOUNTED,
+} from "./storage/census.ts";
 import { changingIds } from "./storage/journal.ts";
 import { findPrevious } from "./storage/read.ts";
 
 const MOST_STEPS = 100;
 
 const countsSchema = z.object({
-  pending: z.int().describe("With no report of this revision yet."),
+  pending: z.int(),
   ready: z.int(),
   failed: z.int().describe("On either side."),
   platformFailed: z.int().describe("Those of the failed in which a platform step failed."),
@@ -37,7 +45,9 @@ type Counted = Boot & { count: number };
 
 /** Counts a revision's instances from the census, with one read for each distinct outcome. */
 export async function healthOf(store: ObjectStore, revision: string): Promise<Health> {
-  const entries = (await listAll(store, censusPrefix(revision))).map(parseEntry);
+  const entries = (await listAll(store, censusPrefix(revision)))
+    .map(parseEntry)
+    .filter(({ digest }) => digest !== UNCOUNTED);
   const changing = await changingIds(store);
   const doubtful: string[] = [];
   const settled: Entry[] = [];
@@ -61,7 +71,8 @@ export async function healthOf(store: ObjectStore, revision: string): Promise<He
   });
   await forEachAtOnce(doubtful, READS_AT_ONCE, async (id) => {
     const instance = (await findPrevious(store, id))?.value;
-    if (instance?.seed.revision === revision) boots.push({ ...bootOf(instance), count: 1 });
+    if (instance && bootRevisionOf(instance) === revision)
+      boots.push({ ...bootOf(instance), count: 1 });
   });
 
   const byImage = Map.groupBy(boots, ({ image }) => JSON.stringify(image));

@@ -23,6 +23,8 @@ export interface Instance {
   report?: AcceptedReport | undefined;
   /** Once set, only a new token clears this. */
   isSeedClosed?: boolean | undefined;
+  /** Its token was given out before seeds closed, so its control plane may still need the URL. */
+  hasLastingToken?: true | undefined;
   createdAt: string;
   updatedAt: string;
   /** The names of API tokens. Format 1 did not keep them. */
@@ -33,8 +35,9 @@ export interface Instance {
 export interface AcceptedReport {
   content: Report;
   at: string;
-  /** The revision that the instance had then. An update may since have moved it. */
+  /** What the guest booted. An update may since have changed the record. */
   revision: string;
+  selector: Query;
   /** The token has been replaced since, so the next report takes this one's place. */
   isOutdated?: true;
 }

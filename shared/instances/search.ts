@@ -7,7 +7,7 @@ import { CENSUS, INSTANCES } from "../store/layout.ts";
 import { LONGEST_PAGE, type ObjectStore, READS_AT_ONCE } from "../store/object-store.ts";
 import type { Instance } from "./instance.ts";
 import type { State } from "./life.ts";
-import { censusPrefix, parseEntry } from "./storage/census.ts";
+import { censusPrefix, parseEntry, UNCOUNTED } from "./storage/census.ts";
 import { findPrevious } from "./storage/read.ts";
 
 // A Worker may call its store only so often in one request.
@@ -46,11 +46,18 @@ export async function searchInstances(
   const prefix = revision ? censusPrefix(revision) : state ? CENSUS : INSTANCES;
   const isCensus = prefix !== INSTANCES;
 
+  function mayMatch(key: string): boolean {
+    if (!state) return true;
+    const entry = parseEntry(key);
+    // Over all revisions, an instance with two entries must be found once.
+    return entry.state === state && (revision !== undefined || entry.digest !== UNCOUNTED);
+  }
+
   async function examine(key: string): Promise<Found[]> {
     const id = isCensus ? parseEntry(key).id : key.slice(prefix.length);
     const stored = await findPrevious(store, id);
     // An instance that is being changed has a second entry, which does not count.
-    if (!stored || (isCensus && stored.entry !== key)) return [];
+    if (!stored || (isCensus && !stored.entries?.includes(key))) return [];
     const instance = stored.value;
     const has = instance && selectorFrom(instance.record.selector, defaults).values;
     const matches = [...values].every(([field, value]) => has?.get(field) === value);
@@ -65,9 +72,7 @@ export async function searchInstances(
     const start: Position = position;
     const { keys, cursor: next } = await store.list(prefix, LONGEST_PAGE, start.page);
     calls++;
-    const waiting: string[] = keys.filter(
-      (key) => key > start.after && (!state || parseEntry(key).state === state),
-    );
+    const waiting: string[] = keys.filter((key) => key > start.after && mayMatch(key));
     while (waiting.length > 0 && mayGoOn()) {
       const batch: string[] = waiting.splice(0, Math.min(READS_AT_ONCE, limit - found.length));
       found.push(...(await Promise.all(batch.map(examine))).flat());

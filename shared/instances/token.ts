@@ -24,6 +24,7 @@ export async function withNewToken(
       reportToken: record.delivery === "seed-url" ? undefined : create(),
       report: report && { ...report, isOutdated: true },
       isSeedClosed: undefined,
+      hasLastingToken: undefined,
     },
   };
 }

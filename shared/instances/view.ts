@@ -11,7 +11,7 @@ const contentView = z.object({ size: z.int(), sha256: z.string(), content: z.str
 const statusSchema = z.object({
   state: z.enum(STATES),
   reportedAt: z.string().optional(),
-  revision: z.string().optional().describe("The revision that the instance had when it reported."),
+  revision: z.string().optional().describe("The revision that the guest booted."),
   failures: z.array(failureSchema).describe("The guest's own word, which may be any text."),
   hostKeys: z.array(z.string()),
   seed: z.enum(["open", "closed"]).optional().describe("Only for seed-url delivery."),

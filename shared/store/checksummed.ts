@@ -1,13 +1,15 @@
 import { sha256Hex } from "#sha256";
 import { type Bytes, concat, toBytes, toText } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
-import type { ObjectStore } from "./object-store.ts";
+import type { ObjectStore, StoredObject } from "./object-store.ts";
 
 /**
  * A stored object is one line, `bootseal FORMAT KEY SHA256`, and then JSON. The line shows damage,
  * a misplaced object or a newer format before any of it can reach a guest.
  */
-const FORMAT = 2;
+export const FORMAT = 2;
+
+const OTHER_WRITE_MS = 500;
 
 // Unlike toText, this does not throw on a damaged line.
 const headerDecoder = new TextDecoder("utf-8", { ignoreBOM: true });
@@ -115,7 +117,14 @@ export async function writeUnchanging(
   store: ObjectStore,
   { key, body }: Checksummed,
 ): Promise<boolean> {
+  const isWhole = async (object: StoredObject | undefined): Promise<boolean> =>
+    object !== undefined && verifiedJson(key, object.body).then(Boolean, () => false);
   const existing = await store.get(key);
-  const isWhole = existing && (await verifiedJson(key, existing.body).then(Boolean, () => false));
-  return !isWhole && store.put(key, body, existing?.etag);
+  if (await isWhole(existing)) return false;
+  return store.put(key, body, existing?.etag).catch(async (error) => {
+    // Many callers may write the same object at once, and a store may throttle all but the first.
+    await new Promise((resolve) => setTimeout(resolve, OTHER_WRITE_MS));
+    if (await isWhole(await store.get(key))) return false;
+    throw error;
+  });
 }

@@ -3,7 +3,7 @@
 // The mark of a publish is a hold, and that of a registration is its entry in the census.
 import { toBytes, toText } from "../bytes.ts";
 import { BootsealError, hasCode } from "../errors.ts";
-import { deleteAll, listAll, type ObjectStore } from "./object-store.ts";
+import { deleteAll, hasAny, listAll, type ObjectStore } from "./object-store.ts";
 import { isAbandoned, newStamp } from "./stamp.ts";
 
 const HOLDS = "holds/";
@@ -88,6 +88,11 @@ export async function endPruning(store: ObjectStore, revision: string): Promise<
 /** Remembers that a revision was removed on purpose, so that it is not taken for a lost one. */
 export async function notePruned(store: ObjectStore, revision: string): Promise<void> {
   await store.put(PRUNED + revision, toBytes("pruned"));
+}
+
+/** Call this once a revision has been stored again. */
+export async function forgetPruned(store: ObjectStore, revision: string): Promise<void> {
+  if (await hasAny(store, PRUNED + revision)) await store.delete(PRUNED + revision);
 }
 
 export async function wasPruned(store: ObjectStore, revision: string): Promise<boolean> {

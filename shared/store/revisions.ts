@@ -2,7 +2,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { parseCatalog } from "../catalog/parse.ts";
 import { BootsealError, hasCode } from "../errors.ts";
 import { type Checksummed, verifiedJson, withChecksum, writeUnchanging } from "./checksummed.ts";
-import { holdRevision } from "./holds.ts";
+import { forgetPruned, holdRevision, wasPruned } from "./holds.ts";
 import { hasAny, type ObjectStore } from "./object-store.ts";
 
 export const REVISIONS = "revisions/";
@@ -21,21 +21,24 @@ export async function saveRevision(
 ): Promise<{ revision: string; created: boolean }> {
   const encoded = await encodeRevision(catalog);
   await holdRevision(store, encoded.digest, "upload", now);
-  return { revision: encoded.digest, created: await writeUnchanging(store, encoded) };
+  const created = await writeUnchanging(store, encoded);
+  await forgetPruned(store, encoded.digest);
+  return { revision: encoded.digest, created };
 }
 
 /** Checks that a revision exists, without reading it. A cache may still hold a pruned one. */
 export async function requireRevision(store: ObjectStore, revision: string): Promise<void> {
-  if (!(await hasAny(store, REVISIONS + revision))) throw unknownRevision(revision);
+  if (!(await hasAny(store, REVISIONS + revision))) throw await unknownRevision(store, revision);
 }
 
-function unknownRevision(revision: string): BootsealError {
-  return new BootsealError("unknown-revision", `there is no revision ${revision}`);
+async function unknownRevision(store: ObjectStore, revision: string): Promise<BootsealError> {
+  const reason = (await wasPruned(store, revision)) ? ", since it was pruned; name another" : "";
+  return new BootsealError("unknown-revision", `there is no revision ${revision}${reason}`);
 }
 
 export async function loadRevision(store: ObjectStore, revision: string): Promise<Catalog> {
   const stored = await store.get(REVISIONS + revision);
-  if (!stored) throw unknownRevision(revision);
+  if (!stored) throw await unknownRevision(store, revision);
   return parseCatalog((await verifiedJson(REVISIONS + revision, stored.body)).json);
 }
 

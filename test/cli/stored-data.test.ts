@@ -9,7 +9,7 @@ import expected2 from "../fixtures/stored-v2/expected.json";
 import { startBroker } from "../support/broker.ts";
 import { childrenOf, listsOf, marked, partsOf, settingsOf } from "../support/catalog.ts";
 import { inProcessBroker } from "../support/in-process.ts";
-import { healthOf, READY } from "../support/reports.ts";
+import { healthOf, READY, sendReport } from "../support/reports.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 // Never write these files again: they stand for what users have stored. A new format gets a new
@@ -86,6 +86,16 @@ test("instances in format 1 are counted, kept from a prune and patched, with no 
     updatedBy: "admin",
     userData: expected.records[path].userData,
   });
+
+  // Its control plane may reinstall from the old URL, so only a new token's seed closes.
+  const old = Object.keys(expected.seeds)[0].split("/")[2];
+  const seedAfterReport = async (token) => {
+    expect((await sendReport(broker, token)).status).toBe(204);
+    return (await broker.request(`/seed/${token}/meta-data`)).status;
+  };
+  expect(await seedAfterReport(old)).toBe(200);
+  const rebuilt = await broker.api("POST", "/v1/instances/web-1/rebuild");
+  expect(await seedAfterReport(rebuilt.body.token)).toBe(410);
 });
 
 test("a large store in format 1 is indexed over several calls, each of which makes progress", async () => {

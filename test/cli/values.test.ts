@@ -39,12 +39,14 @@ test("diff and report show each row, and a private layer's values only on reques
   const folder = await folderOf(catalog({ us: "PST", asia: "JST" }));
   const page = join(await folderOf({}), "report.html");
   const diff = (await broker.cli(["diff", folder])).stdout;
+  expect(diff).toContain("Table region gains asia, and loses eu,");
   expect(diff).toContain("10-zone/config.yaml changed (cloud-config) for us\n");
   expect(diff).toContain(
     "For d12 with region=us\n  settings changed (cloud-config)\n    @@\n    -timezone: EST\n    +timezone: PST\n",
   );
   expect((await broker.cli(["report", folder, "--out", page])).code).toBe(0);
   const report = await readFile(page, "utf8");
+  expect(report).toContain("<strong>2</strong> Layers");
   expect(report.match(/<span class="tag">each region/g)).toHaveLength(2);
   expect(report).toMatch(/What differs with region=asia.*?timezone: JST/s);
   const stored = (await broker.api("GET", `/v1/revisions/${revision}`)).text;

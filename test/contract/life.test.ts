@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { createRecipient } from "../../shared/signing/encrypt.ts";
 import { verifyInstanceData } from "../../shared/signing/verify.ts";
 import { marked } from "../support/catalog.ts";
-import { failedAt, HOST_KEY, healthOf, READY, sendReport } from "../support/reports.ts";
+import { failedAt, HOST_KEY, healthOf, READY, search, sendReport } from "../support/reports.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
 import { expectProblem, onEveryHost } from "./on-every-host.ts";
 
@@ -217,7 +217,17 @@ onEveryHost({}, (broker) => {
     expect((await patch("moving", { hostname: "a" })).body.revision).toBe(named);
     expect((await patch("moving", { selector: { channel: "Canary" } })).body.revision).toBe(canary);
     // Its boot says nothing of a revision that it never ran.
-    expect(await healthOf(broker, canary)).toMatchObject({ pending: 1, ready: 0 });
+    expect(await healthOf(broker, canary)).toMatchObject({ pending: 0, ready: 0 });
+    await patch("moving", { selector: { os: "ubuntu" } });
+    expect((await healthOf(broker, named)).images).toMatchObject([
+      { image: { os: "debian" }, ready: 1 },
+    ]);
+    for (const query of [
+      `revision=${named}`,
+      `revision=${canary}&state=ready`,
+      "state=ready&os=ubuntu",
+    ])
+      expect(await search(broker, query)).toEqual(["moving"]);
     expect((await broker.register("moving")).revision).toBe(revision);
   });
 

@@ -35,6 +35,18 @@ describe.each(RELEASES)("with the validators of Debian %s", (release) => {
     expect([code, problems, idle]).toEqual([0, [], []]);
   });
 
+  test("they see a layer with each once it is filled, for each shape of values", async () => {
+    const files = {
+      "values.yaml": "region: { a: { ntp: [a] }, b: { ntp: [b, c] }, c: { ntp: 5 } }",
+      "a/layer.yaml": "each: region",
+      // biome-ignore lint/suspicious/noTemplateCurlyInString: this is the syntax of a placeholder.
+      "a/a.yaml": cloudConfig("timezone: UTC\nntp: { servers: ${{ ntp }} }"),
+    };
+    const { problems, validators } = await check((folder) => writeFiles(folder, files));
+    expect(problems).toMatchObject([{ file: "a/a.yaml", line: 3, severity: "error", rows: ["c"] }]);
+    expect(validators[0]).toMatchObject({ status: "ran", files: 2 });
+  });
+
   test("their findings are reported by file and line", async () => {
     const files = {
       "a/layer.yaml": "",

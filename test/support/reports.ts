@@ -35,8 +35,7 @@ export async function countsOf(broker, revision) {
   const read = { pending: 0, ready: 0, failed: 0 };
   for (const id of await search(broker, "limit=1000")) {
     const { body } = await broker.api("GET", `/v1/instances/${id}`);
-    if (body.revision === revision)
-      read[body.status.revision === revision ? body.status.state : "pending"]++;
+    if ((body.status.revision ?? body.revision) === revision) read[body.status.state]++;
   }
   return [{ pending, ready, failed }, read];
 }

@@ -136,7 +136,7 @@ test("a record that relied on its issuer's pin is not served once that pin is go
     id: attestation.id,
     record: { delivery: "attested", attestation: { issuer: "maa" }, selector: {} },
     parts: {},
-    seed: { revision: "0" },
+    seed: { revision: "0", selector: {} },
   };
   await using store = openSqliteStore(":memory:");
   await saveInstance({ store, now: Date.now }, instance, undefined);

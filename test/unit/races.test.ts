@@ -61,6 +61,7 @@ const CHANGES = {
   failed: (broker, { token }) => sendReport(broker, token, failedAt("platform", "a.sh")),
   update: (broker) => broker.api("PATCH", PATH, { hostname: "updated" }),
   userData: (broker) => broker.api("PATCH", PATH, recordOf("u")),
+  move: (broker, { second }) => broker.api("PATCH", PATH, { revision: second }),
   rebuild: (broker) => broker.api("POST", `${PATH}/rebuild`),
   remove: (broker) => broker.api("DELETE", PATH),
   put: (broker) => broker.api("PUT", PATH, recordOf("p")),
@@ -74,7 +75,7 @@ test("changes that race and die leave the counts true, and revive no deleted ins
     const second = await broker.publish(marked("second"));
     const actors = chosen.map((it) => ({
       ...it,
-      action: (own) => CHANGES[it.name](own, instance),
+      action: (own) => CHANGES[it.name](own, { ...instance, second }),
     }));
     const replies = await interleave(broker.store, actors, turns);
     const succeeded = (name) =>
@@ -97,15 +98,16 @@ test("changes that race and die leave the counts true, and revive no deleted ins
         const [health, read] = await countsOf(broker, revision);
         expect(health).toEqual(read);
         expect(await search(broker, `revision=${revision}`)).toEqual(
-          body.revision === revision ? ["a"] : [],
+          [body.revision, body.status?.revision].includes(revision) ? ["a"] : [],
         );
       }
     }
+    const entries = new Set([body.revision, body.status?.revision ?? body.revision]).size;
     // The last prune has cleared away all that the dead left, and nothing else.
     const left = await Promise.all(
       ["census/", "parts/", "journal/"].map((it) => listAll(broker.store, it)),
     );
-    expect(left.map(({ length }) => length)).toEqual(status === 200 ? [1, 1, 0] : [0, 0, 0]);
+    expect(left.map(({ length }) => length)).toEqual(status === 200 ? [entries, 1, 0] : [0, 0, 0]);
     expect((await broker.api("GET", `${PATH}?secrets=true`)).status).toBe(status);
   });
   await fc.assert(property, { numRuns: 400, seed: 1 });

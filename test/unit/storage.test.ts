@@ -188,3 +188,42 @@ test("an instance whose OS no listed image has gets a warning", async () => {
     (await broker.register(os, { selector: { os } })).warnings.map(({ code }) => code);
   expect([await codesFor("ubunut"), await codesFor("Ubuntu")]).toEqual([["unlisted-os"], []]);
 });
+
+test("a store that repeats a write, and so reports a loss for a win, loses nothing", async () => {
+  const broker = await inProcessBroker();
+  const revision = await broker.publish(marked("a"));
+  broker.intercept = async ({ method }, proceed) => {
+    if (method === "put") await proceed();
+    return proceed();
+  };
+  const { token } = await broker.register("a", { userData: USER_DATA });
+  expect((await sendReport(broker, token, { state: "ready" })).status).toBe(204);
+  expect((await (await broker.request(`/seed/${token}/user-data`)).bytes()).length).toBe(500_000);
+  expect(await healthOf(broker, revision)).toMatchObject({ pending: 0, ready: 1 });
+});
+
+test("a store that takes one write to a key serves a first burst of registrations, and deletes", async () => {
+  const broker = await inProcessBroker();
+  const revision = await broker.publish(marked("a"));
+  const written = new Set();
+  broker.intercept = async ({ method, key }, proceed) => {
+    if (method === "get" || method === "list" || key.startsWith("instances/")) return proceed();
+    if (written.has(key)) throw new Error("slow down");
+    written.add(key);
+    return proceed();
+  };
+  await Promise.all(Array.from({ length: 20 }, (_, n) => broker.register(`vm-${n}`)));
+  expect((await broker.api("DELETE", "/v1/instances/vm-0")).status).toBe(204);
+  expect((await healthOf(broker, revision)).pending).toBe(19);
+});
+
+test("a later delete erases the user-data of a registration that never landed", async () => {
+  const broker = await inProcessBroker();
+  await broker.publish(marked("a"));
+  broker.intercept = ({ method, key }, proceed) =>
+    method === "put" && key === "instances/a" ? Promise.reject(new Error("down")) : proceed();
+  await expect(broker.register("a", { userData: USER_DATA })).rejects.toThrow("503");
+  broker.offset = 11 * 60_000;
+  await broker.api("DELETE", "/v1/instances/a");
+  expect(await listAll(broker.store, "parts/")).toEqual([]);
+});

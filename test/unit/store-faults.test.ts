@@ -32,7 +32,7 @@ describe.each(Object.entries(FAULTS))("with the store %s", (_, fault) => {
     await broker.publish(marked("good"));
     const { seedUrl } = await broker.register("a");
     await markOf(broker);
-    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
     Object.assign(broker, { intercept: fault, offset: POINTER_EXPIRED });
 
     expect(await markOf(broker)).toBe("good");
@@ -55,7 +55,7 @@ describe.each(Object.entries(FAULTS))("with the store %s", (_, fault) => {
   });
 
   test("at each step of a publish, a registration and a cold start, it is a 503 and nothing is half done", async () => {
-    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
     let step = 0;
     for (let reached = true; reached; step++) {
       const first = await inProcessBroker();
@@ -81,7 +81,11 @@ describe.each(Object.entries(FAULTS))("with the store %s", (_, fault) => {
       // A change stands even if the clearing up after it fails.
       const mayPass =
         !reached || /^(?:delete|list holds)/.test([...writer.calls, ...cold.calls][step]);
-      expect(failures.map(({ status }) => status)).toEqual(mayPass ? [] : [503]);
+      // A revision or a base is read again after a failed write, and may turn out to be there.
+      const landed =
+        /^put (?:revisions|bases)/.test(writer.calls[step]) &&
+        ![FAULTS.down, FAULTS.throttling, FAULTS.silent].includes(fault);
+      expect(failures.map(({ status }) => status)).toEqual(mayPass || landed ? [] : [503]);
       const mark = await markOf(reader);
       expect(move.status === 200 ? ["new"] : ["old", "new"]).toContain(mark);
       expect(await reader.text("/ignition?os=a")).toContain(btoa(marked(mark)["10-mark/mark.ign"]));

@@ -61,8 +61,9 @@ const exportObject = operation({
   params,
   statuses: { 200: "The sealed record", 204: "There is no such object" },
   reply: bytesSchema,
-  async handle({ params, log }, { store }) {
+  async handle({ params, log, request }, { store }) {
     note(log, params);
+    refuseOldCommand(request);
     const body = await outlastingRaces(() => readWhole(store, params));
     if (!body && params.kind === "revisions" && (await wasPruned(store, params.name)))
       throw new BootsealError("pruned", `revision ${params.name} was pruned`);
@@ -90,6 +91,15 @@ const importObject = operation({
     return { status: outcome === "created" ? 201 : 200, body: { outcome } };
   },
 });
+
+/**
+ * The export command of 0.1.0 would take every object for a damaged one, and so replace a backup
+ * with an empty file. Later commands say which format they read.
+ */
+function refuseOldCommand({ headers }: Request): void {
+  if (headers.get("user-agent")?.startsWith("bootseal/") && !headers.has("bootseal-format"))
+    throw new BootsealError("invalid-request", "this broker's data needs a newer bootseal command");
+}
 
 /** Reads an object as it is stored, but an instance with its parts inside it. */
 async function readWhole(store: ObjectStore, object: ObjectName): Promise<Bytes | undefined> {

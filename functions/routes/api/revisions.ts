@@ -80,15 +80,24 @@ const getRevision = operation({
   reply: z.object({
     revision: revisionField,
     images: z.array(z.unknown()),
+    tables: z
+      .array(z.unknown())
+      .optional()
+      .describe("The labels of values.yaml, with the names of their rows."),
     layers: z.array(z.unknown()),
   }),
   async handle({ params: { revision }, query, token, log }, { store, openRevision }) {
     if (query.secrets) requireScope(token, ["secrets"]);
     log.revision = revision;
     await requireRevision(store, revision);
-    const { images, layers } = (await openRevision(revision)).catalog;
+    const { images, tables, layers } = (await openRevision(revision)).catalog;
     return {
-      body: { revision, images, layers: query.secrets ? layers : await withholdLayers(layers) },
+      body: {
+        revision,
+        images,
+        tables,
+        layers: query.secrets ? layers : await withholdLayers(layers),
+      },
     };
   },
 });

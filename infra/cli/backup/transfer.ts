@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import type { ImportReply } from "../../../functions/routes/api/backup.ts";
 import { BootsealError, type ErrorCode, type Fault, hasCode } from "../../../shared/errors.ts";
-import { verifyChecksum } from "../../../shared/store/checksummed.ts";
+import { FORMAT, verifyChecksum } from "../../../shared/store/checksummed.ts";
 import { KINDS, type Kind, keyOf, needsOf, type ObjectName } from "../../../shared/store/layout.ts";
 import { apiPath, callApi, listAll, requestApi } from "../api-client.ts";
 import type { ExportedObject } from "./export-file.ts";
@@ -10,6 +10,7 @@ import type { ExportedObject } from "./export-file.ts";
 const AT_ONCE: Record<Kind, number> = { revisions: 1, bases: 2, instances: 12, channels: 4 };
 // These errors concern one object. After any other error, the rest would fail as well.
 const REFUSALS: ErrorCode[] = ["conflict", "invalid-record", "unknown-revision", "store-damaged"];
+const READING = { headers: { "bootseal-format": String(FORMAT) } };
 
 type OnFault = (fault: Fault) => void;
 interface UploadOptions {
@@ -29,7 +30,7 @@ export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject
     const key = keyOf(object);
     if (object.kind === "revisions" || object.kind === "bases") seen.add(key);
     try {
-      const response = await requestApi(pathOf(object));
+      const response = await requestApi(pathOf(object), READING);
       if (response.status !== 204) {
         const body = new Uint8Array(await response.arrayBuffer());
         const { value } = await verifyChecksum(key, body);
@@ -69,7 +70,7 @@ export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject
 
 /** Whether the broker lacks a revision because a prune removed it. */
 export function wasPruned(name: string): Promise<boolean> {
-  return requestApi(pathOf({ kind: "revisions", name })).then(
+  return requestApi(pathOf({ kind: "revisions", name }), READING).then(
     () => false,
     (error) => hasCode(error, "pruned") || Promise.reject(error),
   );

@@ -5,7 +5,7 @@ import type { Command } from "commander";
 import type { Environment } from "../../../functions/broker/settings.ts";
 import { startServer } from "../../../functions/hosts/node/server.ts";
 import { openSqliteStore } from "../../../functions/hosts/node/sqlite-store.ts";
-import type { Catalog } from "../../../shared/catalog/catalog.ts";
+import { type Catalog, distinctLayers } from "../../../shared/catalog/catalog.ts";
 import { failed, messageOf } from "../../../shared/errors.ts";
 import { DEFAULT_CHANNEL } from "../../../shared/selector/selector.ts";
 import { moveChannel, wasRolledBack } from "../../../shared/store/channels.ts";
@@ -98,7 +98,7 @@ async function publish(store: ObjectStore, catalog: Catalog): Promise<void> {
     return { revision, action: "publish", by: "serve", at: new Date().toISOString() };
   });
   say(
-    `Published ${counted(catalog.layers.length, "layer")} as revision ${shortRevision(revision)}.`,
+    `Published ${counted(distinctLayers(catalog.layers).length, "layer")} as revision ${shortRevision(revision)}.`,
   );
 }
 

@@ -1,4 +1,5 @@
 import { html, raw } from "hono/html";
+import { distinctLayers } from "../../../shared/catalog/catalog.ts";
 import type { Hunk } from "../../../shared/diff/lines.ts";
 import type { ReadablePart } from "../../../shared/provisioners/provisioner.ts";
 import { readText } from "../../files.ts";
@@ -51,7 +52,7 @@ export async function reportPage(
 <p>Revision <code>${revision}</code>${diff && html`, against the channel <code>${diff.channel}</code>`}</p>
 ${showsPrivate && html`<p class="notice">This page holds private content. Do not share it.</p>`}
 <nav aria-label="Sections">
-${tile("matrix", catalog.layers.length, "Layers")}
+${tile("matrix", distinctLayers(catalog.layers).length, "Layers")}
 ${tile("documents", catalog.images.length, "Images")}
 ${diff && tile("changes", affectedImages(diff).length, "Images affected")}
 ${health && tile("health", platformFailures(health), "Platform failures", true)}

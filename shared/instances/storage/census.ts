@@ -4,7 +4,7 @@ import { canonical } from "../../selector/aliases.ts";
 import { type Checksummed, withChecksum } from "../../store/checksummed.ts";
 import { CENSUS } from "../../store/layout.ts";
 import type { Instance } from "../instance.ts";
-import { type State, stateOf } from "../life.ts";
+import { bootRevisionOf, type State, stateOf } from "../life.ts";
 
 const IMAGE_FIELDS = ["os", "release", "arch", "variant"] as const;
 
@@ -20,29 +20,38 @@ export interface Entry {
   key: string;
   id: string;
   state: State;
-  /** Entries with one digest have the same content. */
+  /** Entries with one digest have the same content. One that is `UNCOUNTED` has none. */
   digest: string;
 }
 
-export function bootOf({ record, report, seed }: Instance): Boot {
+/**
+ * A report counts for the revision that the guest booted. If an update has since moved the record to
+ * another, a second entry there keeps that revision from a prune, and lets a search find it.
+ */
+export const UNCOUNTED = "uncounted";
+
+export function bootOf(instance: Instance): Boot {
+  const { report, seed } = instance;
   const fields = IMAGE_FIELDS.flatMap((field) => {
-    const value = canonical(field, record.selector[field] ?? "");
+    const value = canonical(field, (report ?? seed).selector[field] ?? "");
     return value ? [[field, value]] : [];
   });
-  // A report says nothing of a revision that an update moved the instance to afterwards.
-  const content = report?.revision === seed.revision ? report.content : undefined;
-  const failures = content?.failures.filter(({ side }) => side === "platform") ?? [];
+  const failures = report?.content.failures.filter(({ side }) => side === "platform") ?? [];
   return {
     image: Object.fromEntries(fields),
-    state: content?.state ?? "pending",
+    state: stateOf(instance),
     steps: [...new Set(failures.map(({ step }) => step))].sort(),
   };
 }
 
 /** A comma sorts before every character of an id, so that entries are in the order of their ids. */
-export function encodeEntry(instance: Instance, stamp: string): Promise<Checksummed> {
-  const start = [censusPrefix(instance.seed.revision) + instance.id, stamp, stateOf(instance)];
-  return withChecksum(bootOf(instance), (digest) => [...start, digest.slice(0, 24)].join());
+export function encodeEntries(instance: Instance, stamp: string): Promise<Checksummed[]> {
+  const keyOf = (revision: string, digest: string): string =>
+    [censusPrefix(revision) + instance.id, stamp, stateOf(instance), digest].join();
+  const [booted, named] = [bootRevisionOf(instance), instance.seed.revision];
+  const counted = withChecksum(bootOf(instance), (digest) => keyOf(booted, digest.slice(0, 24)));
+  if (booted === named) return Promise.all([counted]);
+  return Promise.all([counted, withChecksum(null, () => keyOf(named, UNCOUNTED))]);
 }
 
 export function parseEntry(key: string): Entry {

@@ -35,7 +35,7 @@ export async function enrolAll(services: { store: ObjectStore; now: () => number
 
   async function enrol(key: string): Promise<void> {
     const stored = await findPrevious(store, key.slice(INSTANCES.length));
-    if (!stored?.value || stored.entry) return;
+    if (!stored?.value || stored.entries?.length) return;
     await saveInstance(services, stored.value, stored).catch((error) => {
       // Whoever changed it first has enrolled it.
       if (!hasCode(error, "conflict")) throw error;

@@ -18,6 +18,7 @@ export function toCurrentFormat({ format, value, digest }: Verified<unknown>): I
     ...rest,
     // The digest was the ETag, which a control plane may still hold.
     version: digest,
+    hasLastingToken: true,
     record,
     parts: toParts({ userData, networkConfig, platform, rendered: [JSON.stringify(data)] }),
     seed: { selector, revision, layers, "meta-data": metaData },

@@ -15,8 +15,8 @@ export interface Note {
 }
 
 /** The other objects that belong to an instance. */
-export function keysOf({ value, entry }: Omit<StoredInstance, "etag">): string[] {
-  return [...partKeys(value.parts), ...(entry ? [entry] : [])];
+export function keysOf({ value, entries }: Omit<StoredInstance, "etag">): string[] {
+  return [...partKeys(value.parts), ...entries];
 }
 
 /** Returns the note's key. */
@@ -47,11 +47,16 @@ export async function changingIds(store: ObjectStore): Promise<Set<string>> {
 }
 
 /** The parts that unfinished changes name, and that nothing can need once the instance is gone. */
-export async function unfinishedParts(store: ObjectStore, id: string): Promise<string[]> {
+export async function unfinishedParts(
+  store: ObjectStore,
+  id: string,
+  now: number,
+): Promise<string[]> {
   const parts: string[] = [];
   for (const key of await listAll(store, `${JOURNAL}${id},`)) {
     const note = (await readStored<Note>(store, key))?.value;
-    if (note?.creates === false) parts.push(...note.keys.filter((it) => it.startsWith(PARTS)));
+    if (note && (!note.creates || isAbandoned(parseKey(key).stamp, now)))
+      parts.push(...note.keys.filter((it) => it.startsWith(PARTS)));
   }
   return parts;
 }

@@ -12,8 +12,8 @@ import { toCurrentFormat } from "./formats.ts";
 export interface StoredInstance {
   value: Instance;
   etag: string;
-  /** The key that stands for it in the census. One in format 1 has none. */
-  entry: string | undefined;
+  /** The keys that stand for it in the census. One in format 1 has none. */
+  entries: string[];
 }
 
 /** An instance that is about to be replaced or deleted. A damaged one has only its etag. */
@@ -35,8 +35,8 @@ export async function findPrevious(store: ObjectStore, id: string): Promise<Prev
 }
 
 function opened(stored: Required<Replaceable<unknown>>): StoredInstance {
-  const { entry, ...value }: Instance & { entry?: string } = toCurrentFormat(stored);
-  return { value, entry, etag: stored.etag };
+  const { entries = [], ...value }: Instance & { entries?: string[] } = toCurrentFormat(stored);
+  return { value, entries, etag: stored.etag };
 }
 
 export async function requireInstance(store: ObjectStore, id: string): Promise<StoredInstance> {

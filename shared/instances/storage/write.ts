@@ -1,12 +1,12 @@
 import { hasCode } from "../../errors.ts";
 import { writeStored } from "../../store/checksummed.ts";
-import { CENSUS, INSTANCES } from "../../store/layout.ts";
+import { CENSUS, INSTANCES, PARTS } from "../../store/layout.ts";
 import { deleteAll, listAll, type ObjectStore } from "../../store/object-store.ts";
 import { endRestore } from "../../store/restore.ts";
 import { newStamp } from "../../store/stamp.ts";
 import type { Instance } from "../instance.ts";
 import { partPrefix, setApart } from "../parts.ts";
-import { encodeEntry, parseEntry } from "./census.ts";
+import { encodeEntries, parseEntry } from "./census.ts";
 import { beginChange, endChange, keysOf, unfinishedParts } from "./journal.ts";
 import {
   changedMeanwhile,
@@ -35,9 +35,10 @@ export async function saveInstance(
   const { id } = instance;
   const stamp = newStamp(now());
   const { parts, objects } = await setApart(id, instance.parts, stamp);
-  const entry = await encodeEntry(instance, stamp);
+  const census = await encodeEntries(instance, stamp);
+  const entries = census.map(({ key }) => key);
   const value = { ...instance, parts };
-  const added = [entry, ...objects];
+  const added = [...census, ...objects];
   const addedKeys = added.map(({ key }) => key);
   const oldKeys = previous ? await keysOfPrevious(store, id, previous) : [];
   const keys = [...oldKeys, ...addedKeys];
@@ -49,14 +50,16 @@ export async function saveInstance(
   try {
     await Promise.all(added.map(({ key, body }) => store.put(key, body)));
     await prepare?.();
-    if (!(await writeStored(store, INSTANCES + id, { ...value, entry: entry.key }, previous)))
+    const wrote = await writeStored(store, INSTANCES + id, { ...value, entries }, previous);
+    // A store that repeats a write can report a loss though the first try won.
+    if (!wrote && (await findPrevious(store, id))?.entries?.[0] !== entries[0])
       throw changedMeanwhile(id);
   } catch (error) {
     // A write that the store did not answer may still have happened.
     if (!hasCode(error, "store-unavailable")) await end(addedKeys, []);
     throw error;
   }
-  await end(oldKeys, keysOf({ value, entry: entry.key }));
+  await end(oldKeys, keysOf({ value, entries }));
 }
 
 /**
@@ -69,7 +72,7 @@ export async function deleteInstance(
   check: (previous: Previous | undefined) => void,
 ): Promise<void> {
   // These are listed first, so that none can belong to a later instance of the same id.
-  const leftovers = await unfinishedParts(store, id);
+  const leftovers = await unfinishedParts(store, id, now());
   const previous = await findPrevious(store, id);
   check(previous);
   if (previous) {
@@ -77,7 +80,12 @@ export async function deleteInstance(
     await endRestore(store);
     const note = await beginChange(store, id, newStamp(now()), { keys, creates: false });
     const wasDeleted = await store.delete(INSTANCES + id, previous.etag);
-    await endChange(store, note, wasDeleted ? keys : [], []);
+    const { parts = [], entries = [] } = Object.groupBy(wasDeleted ? keys : [], (key) =>
+      key.startsWith(PARTS) ? "parts" : "entries",
+    );
+    // The caller is told if user-data stays, but not of any other failure to clear up.
+    await deleteAll(store, parts);
+    await endChange(store, note, entries, []).catch(() => undefined);
     if (!wasDeleted) throw changedMeanwhile(id);
   }
   await deleteAll(store, leftovers);
