@@ -8,7 +8,9 @@ import { LABEL_PREFIX, type Selector } from "../selector/selector.ts";
 export interface Explanation {
   /** A layer with `each` that applies has the `row` that filled it. */
   layers: { name: string; applies: boolean; reason?: string; row?: Row }[];
-  /** The same for a person: each heading, with its lines. */
+  /** The fields that the selector lacks, and with which more layers could apply. */
+  lacking: string[];
+  /** The provisioners' fields for a person: each heading, with its lines. */
   sections: Record<string, string[]>;
 }
 
@@ -22,26 +24,20 @@ export function explain(
   refuseUndeclared(catalog.tables ?? [])(selector);
   const applied: Layer[] = [];
   const layers: Explanation["layers"] = [];
+  const lacking = new Set<string>();
   for (const [name, rows] of Map.groupBy(catalog.layers, (layer) => layer.name)) {
     const layer = rowFor(selector, rows);
     const reason = whyNot(layer, selector, includePrivate);
     if (!reason) applied.push(layer);
+    if (includePrivate || !layer.private)
+      for (const field of fieldsLacking(layer, selector)) lacking.add(field);
     layers.push({
       name,
       applies: !reason,
       ...(reason ? { reason } : layer.row && { row: layer.row }),
     });
   }
-  const explanation: Explanation = {
-    layers,
-    sections: {
-      Layers: layers.map(({ name, reason, row }) =>
-        reason
-          ? `- ${name}: ${reason}`
-          : `+ ${name}${row ? `, with the values of ${row.label} ${row.name}` : ""}`,
-      ),
-    },
-  };
+  const explanation: Explanation = { layers, lacking: [...lacking].sort(), sections: {} };
   for (const provisioner of PROVISIONERS) {
     const { sections, ...fields } = provisioner.explain(applied);
     Object.assign(explanation, fields);
@@ -61,6 +57,14 @@ function rowFor({ values }: Selector, rows: Layer[]): Layer {
   const names = rows.map(({ row }) => row?.name ?? "");
   const match = first.match.map((it) => (it.field === field ? { field, anyOf: names } : it));
   return rows[names.indexOf(values.get(field) ?? "")] ?? { ...first, match };
+}
+
+/** Returns none if a field that the selector has rules the layer out. */
+function fieldsLacking(layer: Layer, selector: Selector): string[] {
+  const { given = [], absent = [] } = Object.groupBy(layer.match, ({ field }) =>
+    selector.values.has(field) ? "given" : "absent",
+  );
+  return unmetCondition({ ...layer, match: given }, selector) ? [] : absent.map((it) => it.field);
 }
 
 function whyNot(layer: Layer, selector: Selector, includePrivate: boolean): string | undefined {

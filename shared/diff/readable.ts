@@ -1,6 +1,8 @@
 import { type Image, type Layer, pathOf, writtenMatch } from "../catalog/catalog.ts";
 import { PROVISIONERS } from "../provisioners/all.ts";
-import type { ReadablePart } from "../provisioners/provisioner.ts";
+import { describeArchive } from "../provisioners/cloud-init/describe-archive.ts";
+import { describeConfigs } from "../provisioners/ignition/describe.ts";
+import type { PlatformData, ReadablePart } from "../provisioners/provisioner.ts";
 import { unspell } from "../yaml/spelling.ts";
 import { readableYaml } from "../yaml/unfold.ts";
 import { toValueMap } from "../yaml/value.ts";
@@ -12,6 +14,16 @@ export function renderReadable(layers: Layer[]): ReadablePart[] {
     ...PROVISIONERS.flatMap((it) => it.describe(open)),
     ...layers.filter((layer) => layer.withheld).map(withheldPart),
   ];
+}
+
+/** One document of a reply or a seed, for a person. */
+export function readableDocument(data: PlatformData, document: keyof PlatformData): ReadablePart[] {
+  switch (document) {
+    case "vendor-data":
+      return describeArchive(data[document]);
+    case "ignition":
+      return describeConfigs(data[document]);
+  }
 }
 
 /** A layer's own files as they were compiled, and so without YAML's comments. */

@@ -1,19 +1,24 @@
 import { type Command, Option } from "commander";
 import { indexCatalog } from "../../../shared/catalog/select.ts";
+import { readableDocument } from "../../../shared/diff/readable.ts";
 import type { Seed } from "../../../shared/instances/instance.ts";
-import type { PlatformData } from "../../../shared/provisioners/provisioner.ts";
+import type { PlatformData, ReadablePart } from "../../../shared/provisioners/provisioner.ts";
 import { RENDERERS, renderPlatformData } from "../../../shared/provisioners/renderers.ts";
 import { apiPath, callApi } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
+import { visible } from "../channel/diff-text.ts";
 import { type SelectorOptions, selectorOf, withSelector } from "../options.ts";
+import { printResult } from "../output.ts";
 
-export type Format = keyof PlatformData;
+export interface PrintOptions {
+  format: keyof PlatformData;
+  readable?: boolean;
+}
 
-interface RenderOptions extends SelectorOptions {
+interface RenderOptions extends SelectorOptions, PrintOptions {
   catalog: string;
   instance?: string;
   private?: boolean;
-  format: Format;
 }
 
 export function addTo(program: Command): void {
@@ -30,11 +35,12 @@ export function addTo(program: Command): void {
       forInstance.conflicts(["catalog", "os", "release", "arch", "variant", "label", "channel"]),
     )
     .addOption(formatOption())
+    .addOption(readableOption())
     .action(async (options: RenderOptions) => {
       const data = options.instance
         ? await callApi<Seed>(apiPath`/v1/instances/${options.instance}/seed`)
         : await fromCatalog(options);
-      await printPlatformData(data, options.format);
+      await printPlatformData(data, options);
     });
 }
 
@@ -44,10 +50,32 @@ export function formatOption(): Option {
     .default("vendor-data");
 }
 
-/** Prints, byte for byte, what the unsigned route for that format serves. */
-export async function printPlatformData(data: PlatformData, format: Format): Promise<void> {
+export function readableOption(): Option {
+  return new Option("--readable", "lay the document's parts out for a person");
+}
+
+/** Unless it is to be readable, this is byte for byte what the format's unsigned route serves. */
+export async function printPlatformData(
+  data: PlatformData,
+  { format, readable }: PrintOptions,
+): Promise<void> {
+  if (readable) {
+    const lines = readableDocument(data, format).flatMap(partLines).slice(1);
+    return printResult({}, undefined, () =>
+      lines.length > 0 ? lines : [`The ${format} document is empty.`],
+    );
+  }
   for (const { document, toDocument } of RENDERERS)
     if (document === format) process.stdout.write(await toDocument(data));
+}
+
+/**
+ * No line starts with the document's own text, so none can pass for a heading, or for a command to
+ * GitHub's runner.
+ */
+function partLines({ name, kind, text }: ReadablePart): string[] {
+  const body = text.replace(/\n$/, "").split("\n");
+  return ["", `${kind} ${name}`, ...body.map((line) => `  |${line && " "}${line}`)].map(visible);
 }
 
 async function fromCatalog(options: RenderOptions): Promise<PlatformData> {

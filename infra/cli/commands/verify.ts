@@ -13,12 +13,11 @@ import {
   withSelector,
 } from "../options.ts";
 import { printResult, say, shortRevision } from "../output.ts";
-import { type Format, formatOption, printPlatformData } from "./render.ts";
+import { formatOption, type PrintOptions, printPlatformData, readableOption } from "./render.ts";
 
-interface VerifyOptions extends SelectorOptions, JsonOption {
+interface VerifyOptions extends SelectorOptions, JsonOption, PrintOptions {
   trust: string;
   nonce?: string;
-  format: Format;
 }
 
 export function addTo(program: Command): void {
@@ -31,6 +30,7 @@ export function addTo(program: Command): void {
     .requiredOption("--trust <file>", "trust.json")
     .option("--nonce <nonce>", "the nonce that was sent")
     .addOption(formatOption())
+    .addOption(readableOption().conflicts("json"))
     .addOption(jsonOption())
     .action(verify);
 }
@@ -49,5 +49,5 @@ async function verify(file: string, options: VerifyOptions): Promise<void> {
   say(
     `Verified revision ${shortRevision(claims.revision)}, signed by key ${voucher.kid} of keyset ${voucher.keysetVersion}.`,
   );
-  await printPlatformData(claims, options.format);
+  await printPlatformData(claims, options);
 }

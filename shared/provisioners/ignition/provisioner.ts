@@ -5,6 +5,7 @@ import { checkIgnition } from "./check/config.ts";
 import { checkMerges } from "./check/merge-check.ts";
 import { isButane, nameStranger, TRANSPILE } from "./check/strangers.ts";
 import { validator } from "./check/validator.ts";
+import { describeConfigs } from "./describe.ts";
 import { identityConfigs } from "./identity.ts";
 import { ignitionConfigs } from "./render.ts";
 import { ignitionRenderer } from "./renderer.ts";
@@ -37,8 +38,7 @@ export const ignition: Provisioner = {
     ),
     replace: [],
   }),
-  describe: (layers) =>
-    ignitionConfigs(layers).map(({ name, config }) => ({ name, kind, text: spreadOut(config) })),
+  describe: (layers) => describeConfigs(ignitionConfigs(layers)),
   describeFile: ({ content }) => content,
   // Of two equal configs only the later is served, so each claims its own text.
   claimsOf: ({ files }) => files.filter(ignitionRenderer.owns).map((it) => [it.content, "whole"]),
@@ -47,8 +47,3 @@ export const ignition: Provisioner = {
     return { ignition: names, sections: { "Ignition configs, of which later ones win": names } };
   },
 };
-
-/** Indents a config that was saved on one line. Any other stays as it was written. */
-function spreadOut(json: string): string {
-  return json.trim().includes("\n") ? json : `${JSON.stringify(JSON.parse(json), null, 2)}\n`;
-}
