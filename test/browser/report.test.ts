@@ -23,7 +23,7 @@ async function openReport(folder, { cli = bootseal, ...pageOptions } = {}) {
   const out = join(await scratchFolder("report"), "report.html");
   const { code, stderr } = await cli(["report", folder, "--out", out]);
   expect(code, stderr).toBe(0);
-  const page = await browser.newPage({ viewport: { width: 1080, height: 900 }, ...pageOptions });
+  const page = await browser.newPage({ viewport: { width: 1366, height: 768 }, ...pageOptions });
   const events = [];
   page.on("request", (request) => request.isNavigationRequest() || events.push(request.url()));
   page.on("console", (message) => events.push(message.text()));
@@ -74,19 +74,55 @@ test("with no broker, it shows the matrix, the gaps and each image's documents",
   expect(events).toEqual([]);
 });
 
+test("an image that gets layers only by label, by row or as an instance does not get nothing", async () => {
+  const { page, section } = await openReport(
+    await folderOf({
+      "images.yaml": "[{name: a, os: a}, {name: b, os: b}, {name: c, os: c}, {name: d, os: d}]",
+      "values.yaml": "region: {eu: {}, us: {}}",
+      ...layer("label", "match: {os: a, labels: {tier: gold}}", "locale: C"),
+      ...layer("row", "match: {os: b}\neach: region", "locale: C"),
+      ...layer("instance", "match: {os: c}\nprivate: true", "locale: C"),
+    }),
+  );
+  expect(await section("get nothing").locator("li code").allInnerTexts()).toEqual(["d"]);
+  expect(await page.getByRole("link", { name: "1 Images that get nothing" }).count()).toBe(1);
+});
+
+test("the matrix of 12 images fits a laptop's screen, whatever their names", async () => {
+  const names = [
+    ...["ubuntu-22.04", "ubuntu-24.04-minimal-arm64", "debian-12", "debian-13", "almalinux-9"],
+    ...["almalinux-10", "rocky-9", "centos-stream-10", "opensuse-leap-15.6", "fedora-coreos"],
+    ...["flatcar", "Ubuntu_24.04_LTS_x86_64_GenericCloud_20270101"],
+  ];
+  const regions = Array.from({ length: 30 }, (_, index) => `europe-west-${index}`);
+  const { page } = await openReport(
+    await folderOf({
+      "images.yaml": JSON.stringify(names.map((name, index) => ({ name, os: `os${index}` }))),
+      ...layer("10-time", `description: ${"Sets the time servers. ".repeat(8)}`, "locale: C"),
+      ...layer(`20-${"long".repeat(15)}`, `match: {labels: {region: [${regions}]}}`, "locale: C"),
+    }),
+    // A scroll bar takes up to 17 of the 1366 pixels, and a headless browser draws none.
+    { viewport: { width: 1366 - 17, height: 768 } },
+  );
+  const box = page.getByRole("region", { name: "Images and layers" });
+  expect(await box.getByRole("link").allInnerTexts()).toEqual(names);
+  expect(await box.evaluate((it) => it.scrollWidth - it.clientWidth)).toBe(0);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(1366 - 17);
+});
+
 test("catalog text stays text, wherever it appears", async () => {
   const markup = `a"'><img src=x><script>&amp;`;
   const text = JSON.stringify(markup);
   await using broker = await startBroker();
   const folder = await folderOf({
-    "images.yaml": `[{name: ${text}, os: debian}]`,
+    "images.yaml": `[{name: ${text}, os: debian}, {name: ${JSON.stringify(`2${markup}`)}, os: bsd}]`,
     ...layer(
       markup,
-      `description: ${text}\nmatch: {labels: {a: ${text}}}`,
+      `description: ${text}\nmatch: {os: debian, labels: {a: ${text}}}`,
       `final_message: ${text}`,
     ),
     ...layer(`2${markup}`, `match: {os: other, labels: {a: ${text}}}`, "{}"),
-    [`${markup}/${markup}`]: `#!/bin/sh\n</pre>${markup}\n`,
+    [`${markup}/${markup}`]: `#!/bin/sh\n# </pre>${markup}\n`,
   });
   const { page, section, events } = await openReport(folder, { cli: broker.cli });
   expect(await page.locator("img, script").count()).toBe(0);

@@ -91,7 +91,7 @@ export function contentsOf({ images, layers }: Catalog): Contents {
   };
 }
 
-export function isUnconditional(layer: Layer): boolean {
+function isUnconditional(layer: Layer): boolean {
   return !layer.private && labelConditions(layer).length === 0;
 }
 

@@ -1,5 +1,5 @@
 import { html, raw } from "hono/html";
-import { distinctLayers } from "../../../shared/catalog/catalog.ts";
+import { distinctLayers, type Image } from "../../../shared/catalog/catalog.ts";
 import type { Hunk } from "../../../shared/diff/lines.ts";
 import type { ReadablePart } from "../../../shared/provisioners/provisioner.ts";
 import { readText } from "../../files.ts";
@@ -14,13 +14,7 @@ import {
 } from "../channel/diff-text.ts";
 import type { ChannelHealth } from "../channel/health.ts";
 import { counted, pairsText, shortRevision } from "../output.ts";
-import {
-  type Contents,
-  contentsOf,
-  type Family,
-  isUnconditional,
-  type Variant,
-} from "./contents.ts";
+import { type Contents, contentsOf, type Family, type Variant } from "./contents.ts";
 import { healthCards, platformFailures } from "./health.ts";
 import { conditionsText, type Html, matrix } from "./matrix.ts";
 
@@ -34,8 +28,7 @@ export async function reportPage(
   showsPrivate: boolean,
 ): Promise<string> {
   const contents = contentsOf(catalog);
-  const bare = contents.families.filter(({ layers }) => !layers.some(isUnconditional));
-  const bareCount = bare.flatMap(({ images }) => images).length;
+  const bare = catalog.images.filter((image) => contents.columns.get(image)?.layers.length === 0);
   const revision = shortRevision(catalog.revision);
   const page = html`<!doctype html>
 <html lang="en">
@@ -57,7 +50,7 @@ ${tile("documents", catalog.images.length, "Images")}
 ${diff && tile("changes", affectedImages(diff).length, "Images affected")}
 ${health && tile("health", platformFailures(health), "Platform failures", true)}
 ${tile("unmatched", contents.unmatched.length, "Unmatched layers", true)}
-${tile("bare", bareCount, "Images that get nothing", true)}
+${tile("bare", bare.length, "Images that get nothing", true)}
 </nav>
 </header>
 <main>
@@ -110,15 +103,11 @@ function unmatchedList({ unmatched }: Contents): Html {
   );
 }
 
-function bareList(families: Family[]): Html {
-  const items = families.flatMap(({ images, layers }) => {
-    const reason =
-      layers.length > 0
-        ? "unless it has labels or is a registered instance"
-        : "no layer matches it";
-    return images.map(({ name }) => html`<code>${name}</code> <small>${reason}</small>`);
-  });
-  return list(items, "Every listed image gets a layer.");
+function bareList(images: Image[]): Html {
+  return list(
+    images.map(({ name }) => html`<code>${name}</code> <small>no layer matches it</small>`),
+    "Every listed image can get a layer.",
+  );
 }
 
 function list(items: Html[], otherwise: string): Html {
