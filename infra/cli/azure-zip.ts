@@ -1,10 +1,10 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join, relative, sep } from "node:path";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { zipSync } from "fflate";
 import { version } from "../../package.json";
 import { toBytes } from "../../shared/bytes.ts";
 import { toJsonFile } from "../files.ts";
-import { packageFile } from "../package-files.ts";
+import { filesIn, packageFile } from "../package-files.ts";
 
 const UNIX = 3;
 const READABLE_FILE = 0o100644;
@@ -15,11 +15,7 @@ const READABLE_FILE = 0o100644;
  */
 export function buildAzureZip(): Uint8Array {
   const bundle = packageFile("dist/azure");
-  const code = readdirSync(bundle, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isFile())
-    .map((entry) => join(entry.parentPath, entry.name))
-    .sort()
-    .map((path) => [relative(bundle, path).replaceAll(sep, "/"), readFileSync(path)]);
+  const code = filesIn(bundle).map((path) => [path, readFileSync(join(bundle, path))]);
   const manifest = {
     name: "bootseal-azure",
     version,

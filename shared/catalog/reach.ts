@@ -1,6 +1,6 @@
 import { LABEL_PREFIX, type Query, type Selector, selectorFrom } from "../selector/selector.ts";
 import type { Condition, Image, Layer } from "./catalog.ts";
-import { indexLayers } from "./select.ts";
+import { indexLayers, type SelectLayers } from "./select.ts";
 
 /** `labels` is keyed as a query is: `label.region`. */
 export function selectorOfImage(image: Image, labels: Query = {}): Selector {
@@ -15,15 +15,17 @@ export function labelConditions(layer: Layer): Condition[] {
 
 /** Finds, in order, every layer that an image could get if it had the right labels. */
 export function indexReach(layers: Layer[]): (image: Image) => Layer[] {
-  const select = indexLayers(
-    layers.map((layer) => ({
-      ...layer,
-      match: layer.match.filter((it) => !isOnLabel(it)),
-      original: layer,
-    })),
+  const select = indexIgnoring(layers, isOnLabel);
+  return (image) => select(selectorOfImage(image));
+}
+
+/** Indexes layers as if they did not have the conditions that pass `ignores`. */
+export function indexIgnoring(layers: Layer[], ignores: (it: Condition) => boolean): SelectLayers {
+  const originals = new Map(
+    layers.map((layer) => [{ ...layer, match: layer.match.filter((it) => !ignores(it)) }, layer]),
   );
-  return (image) =>
-    select(selectorOfImage(image)).map((it) => (it as Layer & { original: Layer }).original);
+  const select = indexLayers([...originals.keys()]);
+  return (selector) => select(selector).map((it) => originals.get(it) as Layer);
 }
 
 function isOnLabel({ field }: Condition): boolean {

@@ -1,21 +1,12 @@
 import { hash } from "node:crypto";
 import { existsSync, realpathSync } from "node:fs";
-import {
-  cp,
-  mkdir,
-  mkdtempDisposable,
-  readdir,
-  readFile,
-  rename,
-  rm,
-  writeFile,
-} from "node:fs/promises";
-import { dirname, join, relative, sep } from "node:path";
+import { cp, mkdir, mkdtempDisposable, readFile, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import * as z from "zod/mini";
 import { bin, license, name, type, version } from "../../../package.json";
 import { failed } from "../../../shared/errors.ts";
 import { readJsonFile, toJsonFile } from "../../files.ts";
-import { packageFile } from "../../package-files.ts";
+import { filesIn, packageFile } from "../../package-files.ts";
 
 /**
  * Where a project keeps its own copy of Bootseal. The project runs that copy, so that the program
@@ -64,7 +55,7 @@ async function copyPackage(draft: string): Promise<Digests> {
   await cp(packageFile("infra/project/vendor.gitattributes"), join(draft, ".gitattributes"));
   await writeFile(join(draft, "package.json"), toJsonFile({ name, version, license, type, bin }));
   const digests: Digests = {};
-  for (const path of await filesIn(draft)) digests[path] = await digestOf(join(draft, path));
+  for (const path of filesIn(draft)) digests[path] = await digestOf(join(draft, path));
   await writeFile(join(draft, MANIFEST), toJsonFile(digests));
   return digests;
 }
@@ -74,7 +65,7 @@ async function replaceFiles(target: string, draft: string, digests: Digests): Pr
   const manifest = join(target, MANIFEST);
   const earlier = existsSync(manifest) ? await readJsonFile(manifestSchema, manifest) : undefined;
   const kept: string[] = [];
-  for (const path of await filesIn(target)) {
+  for (const path of filesIn(target)) {
     if (path === MANIFEST) continue;
     const file = join(target, path);
     if (!Object.hasOwn(digests, path)) {
@@ -96,13 +87,6 @@ async function replaceFiles(target: string, draft: string, digests: Digests): Pr
     await rename(join(draft, path), join(target, path));
   }
   return kept;
-}
-
-async function filesIn(folder: string): Promise<string[]> {
-  return (await readdir(folder, { recursive: true, withFileTypes: true }))
-    .filter((entry) => entry.isFile())
-    .map((entry) => relative(folder, join(entry.parentPath, entry.name)).replaceAll(sep, "/"))
-    .sort();
 }
 
 async function digestOf(path: string): Promise<string> {

@@ -1,7 +1,11 @@
 import type { Condition, Image, Layer } from "../../../catalog/catalog.ts";
 import { releaseRankOf, unmetCondition } from "../../../catalog/match.ts";
-import { indexReach, labelConditions, selectorOfImage } from "../../../catalog/reach.ts";
-import { indexLayers } from "../../../catalog/select.ts";
+import {
+  indexIgnoring,
+  indexReach,
+  labelConditions,
+  selectorOfImage,
+} from "../../../catalog/reach.ts";
 import { limits } from "../../../limits.ts";
 import { DEFAULT_CHANNEL, type Query, type Selector } from "../../../selector/selector.ts";
 import { type IgnitionConfig, ignitionConfigs } from "../render.ts";
@@ -26,18 +30,13 @@ export function* likelyCombinations(
   const layers = allLayers
     .map((layer) => ({ ...layer, files: layer.files.filter(({ kind }) => kind === "ignition") }))
     .filter(({ files }) => files.length > 0);
-  const originals = new Map(layers.map((layer) => [layer.name, layer]));
   // A guest that is made up to fit a release range has a rank but no release, which the index would
   // need. So the index ignores releases, and they are matched afterwards.
-  const selectForAnyRelease = indexLayers(
-    layers.map((layer) => ({ ...layer, match: layer.match.filter(({ ranges }) => !ranges) })),
-  );
+  const selectForAnyRelease = indexIgnoring(layers, ({ ranges }) => !!ranges);
   const seen = new Set<string>();
   let allowance = limits.renderedBytes;
   for (const { selector, releaseRank } of likelyGuests(layers, images)) {
-    const candidates = selectForAnyRelease(selector).map(
-      ({ name }) => originals.get(name) as Layer,
-    );
+    const candidates = selectForAnyRelease(selector);
     const applied = candidates.filter((layer) => !unmetCondition(layer, selector, releaseRank));
     const names = applied.map(({ name }) => name).join("/");
     if (!seen.has(names)) {
