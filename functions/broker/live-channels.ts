@@ -1,10 +1,10 @@
 import { LRUCache } from "lru-cache";
 import { within } from "../../shared/deadline.ts";
-import { BootsealError, hasCode } from "../../shared/errors.ts";
+import { hasCode } from "../../shared/errors.ts";
 import { currentRevision } from "../../shared/store/channels.ts";
 import { type ObjectStore, READ_DEADLINE_MS } from "../../shared/store/object-store.ts";
 import { asStoreFault } from "../../shared/store/revisions.ts";
-import type { LoadedRevision, OpenRevision } from "./revisions.ts";
+import { type LoadedRevision, type OpenRevision, refuseAsSlow } from "./revisions.ts";
 
 const POINTER_TTL_MS = 5000;
 // The rest of a pointer's life is the time that a new revision has to load with nobody waiting.
@@ -73,10 +73,7 @@ export class LiveChannels {
     const lastGood = this.#pointers.get(channel)?.revision;
     const { startedAt, result } = this.#refresh(channel, now);
     const end = Math.min(deadline, startedAt + (lastGood ? PATIENCE_MS : REFRESH_DEADLINE_MS));
-    return within(end - now, result, () => {
-      if (lastGood) return lastGood;
-      throw new BootsealError("store-unavailable", "the store is slow; try again");
-    });
+    return within(end - now, result, () => lastGood ?? refuseAsSlow());
   }
 
   /** Forgets a channel that this broker has just moved, so that its next reply shows the move. */

@@ -63,10 +63,12 @@ export function cacheRevisions(
     if (cached) return cached;
     const running = loads.get(id);
     const { deadline, result } = running && now() < running.deadline ? running : startLoad(id);
-    return within(deadline - now(), result, () => {
-      throw new BootsealError("store-unavailable", "the store is slow; try again");
-    });
+    return within(deadline - now(), result, refuseAsSlow);
   };
+}
+
+export function refuseAsSlow(): never {
+  throw new BootsealError("store-unavailable", "the store is slow; try again");
 }
 
 function indexImages(images: Image[]): Map<string, Image> {

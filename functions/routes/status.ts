@@ -8,7 +8,7 @@ import { requireLiveKeyset } from "./sign.ts";
 
 const DAY_SECONDS = 86_400;
 
-export interface Health {
+export interface Liveness {
   /**
    * This is `empty` until the first publish. That is healthy, or a load balancer would block the
    * publish.
@@ -51,6 +51,6 @@ export function addStatusRoutes(app: Hono<RouteEnv>, { settings, channels }: Ser
         secondsLeft,
         daysLeft: Math.floor(secondsLeft / DAY_SECONDS),
       },
-    } satisfies Health);
+    } satisfies Liveness);
   });
 }

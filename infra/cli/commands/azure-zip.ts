@@ -1,8 +1,17 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Command } from "commander";
+import { zipSync } from "fflate";
+import { version } from "../../../package.json";
+import { toBytes } from "../../../shared/bytes.ts";
 import { formatBytes } from "../../../shared/limits.ts";
-import { writeAtomically } from "../../files.ts";
+import { toJsonFile, writeAtomically } from "../../files.ts";
+import { filesIn, packageFile } from "../../package-files.ts";
 import { say } from "../output.ts";
 import { requireOverwritable } from "../output-file.ts";
+
+const UNIX = 3;
+const READABLE_FILE = 0o100644;
 
 export function addTo(program: Command): void {
   program
@@ -11,9 +20,32 @@ export function addTo(program: Command): void {
     .option("--out <file>", "where", "bootseal-azure.zip")
     .action(async ({ out }: { out: string }) => {
       await requireOverwritable(out, "zip");
-      const { buildAzureZip } = await import("../azure-zip.ts");
       const zip = buildAzureZip();
       await writeAtomically(out, zip, 0o644);
       say(`Wrote ${out}, ${formatBytes(zip.length)}.`);
     });
+}
+
+/**
+ * Zips the whole function app, so that Azure has nothing to install or build. The same package
+ * always gives the same bytes.
+ */
+function buildAzureZip(): Uint8Array {
+  const bundle = packageFile("dist/azure");
+  const code = filesIn(bundle).map((path) => [path, readFileSync(join(bundle, path))]);
+  const manifest = {
+    name: "bootseal-azure",
+    version,
+    private: true,
+    type: "module",
+    main: "function.js",
+  };
+  return zipSync(
+    {
+      "host.json": readFileSync(packageFile("infra/azure/host.json")),
+      "package.json": toBytes(toJsonFile(manifest)),
+      ...Object.fromEntries(code),
+    },
+    { mtime: new Date(2000, 0, 1), os: UNIX, attrs: READABLE_FILE << 16 },
+  );
 }

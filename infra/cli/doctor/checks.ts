@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
-import type { Health } from "../../../functions/routes/status.ts";
+import type { Liveness } from "../../../functions/routes/status.ts";
 import type { Image } from "../../../shared/catalog/catalog.ts";
 import { BootsealError, type ErrorCode } from "../../../shared/errors.ts";
 import { isLoopback } from "../../../shared/loopback.ts";
@@ -89,7 +89,7 @@ export async function* diagnose(patient: Patient): AsyncGenerator<Finding> {
 
 async function checkHealth(): Promise<Verdict> {
   const text = await visit(AGENT, "/healthz");
-  const health = await Promise.try((): Health => JSON.parse(text)).catch(() => undefined);
+  const health = await Promise.try((): Liveness => JSON.parse(text)).catch(() => undefined);
   if (health?.keyset) return ok(`${brokerUrl()} answers as ${health.keyset.issuer}`);
   return failure(`${brokerUrl()} answers, but not as a broker does`, "check BOOTSEAL_URL");
 }
