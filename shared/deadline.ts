@@ -3,7 +3,13 @@
  * work is not cancelled. Each caller has its own timer, because on Cloudflare Workers a timer dies
  * with the request that set it.
  */
-export async function within<T>(milliseconds: number, work: Promise<T>, late: () => T): Promise<T> {
+export async function within<T>(
+  milliseconds: number,
+  work: Promise<T>,
+  late = (): T => {
+    throw new Error(`no answer in ${milliseconds} ms`);
+  },
+): Promise<T> {
   const expiry = Promise.withResolvers<T>();
   const timer = setTimeout(() => expiry.resolve(Promise.resolve().then(late)), milliseconds);
   try {
@@ -11,11 +17,4 @@ export async function within<T>(milliseconds: number, work: Promise<T>, late: ()
   } finally {
     clearTimeout(timer);
   }
-}
-
-/** Waits for `work` for at most `milliseconds`, and then throws. */
-export function withinOrFail<T>(milliseconds: number, work: Promise<T>): Promise<T> {
-  return within(milliseconds, work, () => {
-    throw new Error(`no answer in ${milliseconds} ms`);
-  });
 }

@@ -1,5 +1,5 @@
 import { readUpTo, toText } from "../../shared/bytes.ts";
-import { formatBytes, limits } from "../../shared/limits.ts";
+import { limits, tooLarge } from "../../shared/limits.ts";
 
 /** Follows no redirect: only the configured URL may name an issuer's keys. */
 export async function downloadJwks(url: string, signal: AbortSignal): Promise<string> {
@@ -9,7 +9,6 @@ export async function downloadJwks(url: string, signal: AbortSignal): Promise<st
     throw new Error(`the JWKS URL answered ${status}`);
   }
   const bytes = await readUpTo(body, limits.jwksBytes);
-  if (bytes.length > limits.jwksBytes)
-    throw new Error(`the JWKS passes ${formatBytes(limits.jwksBytes)}`);
+  if (bytes.length > limits.jwksBytes) throw tooLarge("the JWKS", limits.jwksBytes);
   return toText(bytes);
 }

@@ -2,7 +2,7 @@ import type { $ZodType } from "zod/v4/core";
 import { type Bytes, readUpTo, toText } from "../../shared/bytes.ts";
 import { within } from "../../shared/deadline.ts";
 import { BootsealError } from "../../shared/errors.ts";
-import { formatBytes, limits } from "../../shared/limits.ts";
+import { limits, tooLarge } from "../../shared/limits.ts";
 import { parseData } from "../../shared/parse.ts";
 import type { Charge } from "./body-budget.ts";
 
@@ -15,12 +15,12 @@ const SECONDS_PER_MIB = 10;
  */
 export async function readBody(request: Request, limit: number, charge?: Charge): Promise<Bytes> {
   const declared = Number(request.headers.get("content-length") ?? Number.NaN);
-  if (declared > limit) throw bodyTooLarge(limit);
+  if (declared > limit) throw tooLarge("the body", limit);
   const seconds = SECONDS_PER_MIB * Math.ceil(limit / 2 ** 20);
   const body = await within(seconds * 1000, receive(request, declared, limit, charge), () => {
     throw new BootsealError("too-slow", `this request's body must arrive within ${seconds} s`);
   });
-  if (body.length > limit) throw bodyTooLarge(limit);
+  if (body.length > limit) throw tooLarge("the body", limit);
   return body;
 }
 
@@ -33,10 +33,6 @@ export async function readJson<T>(
 ): Promise<T> {
   const body = await readBody(request, limit, charge);
   return parseData(schema, toJson(body), "invalid-request", "the body");
-}
-
-function bodyTooLarge(limit: number): BootsealError {
-  return new BootsealError("too-large", `this request's body is limited to ${formatBytes(limit)}`);
 }
 
 async function receive(

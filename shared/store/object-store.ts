@@ -1,6 +1,6 @@
 import { forEachAtOnce } from "../at-once.ts";
 import type { Bytes } from "../bytes.ts";
-import { withinOrFail } from "../deadline.ts";
+import { within } from "../deadline.ts";
 import { BootsealError, messageOf } from "../errors.ts";
 
 export interface StoredObject {
@@ -76,7 +76,7 @@ export function withDeadlines(store: ObjectStore): ObjectStore {
 
 async function bounded<T>(milliseconds: number, operation: () => Promise<T>): Promise<T> {
   try {
-    return await withinOrFail(milliseconds, operation());
+    return await within(milliseconds, operation());
   } catch (error) {
     throw new BootsealError("store-unavailable", "the store is unavailable; try again", {
       cause: messageOf(error),

@@ -1,6 +1,6 @@
 import { type CryptoKey, importJWK, importX509, type JWK, type JWTPayload } from "jose";
 import * as z from "zod/mini";
-import { withinOrFail } from "../../deadline.ts";
+import { within } from "../../deadline.ts";
 import { BootsealError, messageOf } from "../../errors.ts";
 import { parseJson } from "../../parse.ts";
 
@@ -86,7 +86,7 @@ export function remoteKeys(url: string, algorithms: string[], download: Download
     const pause = held.at === attempt.at ? PAUSE_AFTER_SUCCESS_MS : PAUSE_AFTER_FAILURE_MS;
     const isDue = now - attempt.at >= pause;
     if (isDue) attempt = { keys: refresh(now), at: now };
-    const latest = await withinOrFail(DEADLINE_MS, attempt.keys).catch((error) => {
+    const latest = await within(DEADLINE_MS, attempt.keys).catch((error) => {
       const cause = messageOf(error.cause ?? error);
       throw new BootsealError(
         "issuer-unavailable",
