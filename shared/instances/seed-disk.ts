@@ -1,3 +1,4 @@
+import { load } from "js-yaml";
 import { fromBase64 } from "../base64.ts";
 import { failed, quoted } from "../errors.ts";
 import { checkCloudConfig } from "../provisioners/cloud-init/check/cloud-config.ts";
@@ -33,7 +34,7 @@ export const LAYOUTS = {
   "config-drive": (instance, seed) => ({
     label: "config-2",
     files: {
-      "openstack/latest/meta_data.json": JSON.stringify(openStackMetaData(instance)),
+      "openstack/latest/meta_data.json": JSON.stringify(openStackMetaData(instance, seed)),
       "openstack/latest/user_data": userDataOf(instance),
       "openstack/latest/vendor_data.json": JSON.stringify({ "cloud-init": seed["vendor-data"] }),
       [`openstack${NETWORK_CONTENT}`]: networkDropIn(seed["network-config"]),
@@ -45,14 +46,20 @@ function userDataOf({ userData }: InstanceView): Uint8Array {
   return fromBase64(userData?.content ?? "");
 }
 
-function openStackMetaData({ id, hostname, sshKeys, metaData = {} }: InstanceView): object {
+function openStackMetaData(
+  { id, hostname, sshKeys, metaData = {} }: InstanceView,
+  seed: Seed,
+): object {
   const taken = OPENSTACK_KEYS.find((key) => Object.hasOwn(metaData, key));
   if (taken) {
     throw failed(
       `the meta-data key ${quoted(taken)} means something else on a config drive; rename it, or use --format nocloud`,
     );
   }
+  // The seed's labels include the broker's defaults, which the record's do not.
+  const { labels } = load(seed["meta-data"]) as { labels?: unknown };
   return {
+    labels,
     ...metaData,
     uuid: id,
     hostname,

@@ -22,7 +22,7 @@ beforeAll(async () => {
     settings: { BOOTSEAL_ATTESTATION: JSON.stringify([{ ...entry, jwks }]) },
   });
   await broker.publish(marked("platform"));
-  await broker.register("web");
+  await broker.register("web", { selector: { os: "debian", labels: { Zone: "010" } } });
   await broker.register("odd", { metaData: { files: [] } });
   await broker.register("core", { selector: { os: "flatcar" } });
   const attestation = { issuer: "trustee", measurement: SHAPES.trustee.pin(IMAGE) };
@@ -51,6 +51,12 @@ test.each([
   expect(JSON.parse(stdout)).toMatchObject({ id: "web", label, size: image.length });
   expect(mode).toBe(0o600);
   expect(new Set(image.match(/^.{10}/gm))).toEqual(new Set(["drwx------", "-rw-------"]));
+});
+
+test("a config drive's meta-data has the instance's labels", async () => {
+  const PATH = await xorriso("/usr/bin/find . -name meta_data.json -exec /bin/cat {} + >image");
+  const { image } = await write(["web", "--format", "config-drive"], { PATH });
+  expect(JSON.parse(image).labels).toEqual({ zone: "010" });
 });
 
 test("an attested instance is written only when asked for by name", async () => {

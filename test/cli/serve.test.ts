@@ -32,9 +32,9 @@ test("the commands that serve prints give the verified vendor-data, which render
     },
   );
   expect(verified).toMatchObject({ code: 0, stdout: expect.stringContaining("hello") });
-  expect((await bootseal(["render", "--catalog", catalog, "--os", "ubuntu"])).stdout).toBe(
-    verified.stdout,
-  );
+  expect(
+    (await bootseal(["render", "--catalog", catalog, "--os", "ubuntu", "--readable"])).stdout,
+  ).toBe(verified.stdout);
 });
 
 test("it publishes each good change, and keeps the last good one through a bad one", async () => {

@@ -118,7 +118,7 @@ function sayHowToTry(url: string, paths: KeyFolder): void {
     "",
     "Fetch a signed reply, and verify it:",
     `  curl -sS '${url}/image-data?os=ubuntu&release=24.04' -o reply.jws`,
-    `  ${command} verify reply.jws --trust ${word(paths.trust)} --os ubuntu --release 24.04`,
+    `  ${command} verify reply.jws --trust ${word(paths.trust)} --os ubuntu --release 24.04 --readable`,
     "",
     "Use the management API:",
     `  export BOOTSEAL_URL=${url} BOOTSEAL_TOKEN=$(cat ${word(paths.adminToken)})`,

@@ -31,7 +31,7 @@ export function checkLayerFile(name: string, source: SourceFile): CheckedFile {
   return { source, compiled: { name, kind, content: toScript(text) } };
 }
 
-/** Drops a boothook's header. cloud-init before 24 cannot run one that names no interpreter. */
+/** Drops a boothook's header. cloud-init cannot run one that names no interpreter. */
 function toScript(text: string): string {
   const script = text.replace(BOOTHOOK_HEADER, "");
   return script.startsWith("#!") ? script : `#!/bin/sh\n${script}`;
