@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
-import { folderOf } from "../support/catalog.ts";
+import { fetchInstanceData } from "../../infra/guest/exchange.ts";
+import { createIssuer, IMAGE, SHAPES } from "../support/attestation.ts";
+import { startBroker } from "../support/broker.ts";
+import { folderOf, marked } from "../support/catalog.ts";
 import { createCertificate, EARLY_ENDS } from "../support/guest-proxy.ts";
 import { AGENT, run } from "../support/process.ts";
 import { freePort, serve, startStandIn } from "../support/server.ts";
@@ -54,6 +57,43 @@ test("a report goes with the report token, over HTTPS that the image's own CA vo
   const { ca } = await createCertificate("127.0.0.1");
   expect(await report(broker.url, { settings: { ca } })).toMatchObject({ code: 3 });
   expect(broker.requests).toHaveLength(1);
+});
+
+test.each(["token", "attested"])(
+  "a real broker records a report, with %s delivery",
+  async (delivery) => {
+    const issuer = await createIssuer("trustee");
+    await using broker = await startBroker({
+      settings: { BOOTSEAL_ATTESTATION: JSON.stringify([{ ...issuer.entry, jwks: issuer.jwks }]) },
+    });
+    await broker.publish(marked("base"));
+    const id = SHAPES.trustee.newId();
+    const attestation = { issuer: "trustee", measurement: SHAPES.trustee.pin(IMAGE) };
+    const { token } = await broker.register(id, {
+      delivery,
+      ...(delivery === "attested" && { attestation }),
+    });
+    const { claims } = await fetchInstanceData(
+      { url: broker.url, trust: broker.keys.trust, signal: AbortSignal.timeout(60_000) },
+      { delivery, obtain: async (nonce) => token ?? issuer.sign(id, nonce) },
+    );
+    const reporter = { token: claims["report-token"] };
+    expect(await report(broker.url, { reporter })).toEqual(SILENT_SUCCESS);
+    expect((await broker.api("GET", `/v1/instances/${id}`)).body.status).toMatchObject(REPORT);
+    expect(
+      await report(broker.url, { reporter, files: { "report.json": '{"state":"ready"}' } }),
+    ).toMatchObject({ code: 0, stderr: expect.stringContaining("(already-reported)") });
+  },
+);
+
+test("a report token never travels over plain HTTP beyond loopback", async () => {
+  // The agent does not know this address for loopback, though Linux treats it so.
+  await using broker = await answering(204);
+  expect(await report(`http://0.0.0.0:${broker.port}`)).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("a report needs HTTPS"),
+  });
+  expect(broker.requests).toEqual([]);
 });
 
 test("with no token there is nothing to do", async () => {

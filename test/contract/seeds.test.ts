@@ -104,11 +104,13 @@ onEveryHost({}, (broker) => {
     const { seedUrl } = await broker.register("core", { hostname: "core", userData: btoa(tenant) });
     const wrapper = await broker.text(`${seedUrl}ignition`);
     expect(childrenOf(wrapper).map(String)).toEqual([
+      expect.stringContaining("bootseal-report.service"),
+      expect.stringContaining("/etc/bootseal-report/platform"),
       marked("public")["10-mark/mark.ign"],
       expect.stringContaining("/etc/hostname"),
       tenant,
     ]);
-    expect(JSON.parse(wrapper).ignition.config.merge[2].verification.hash).toBe(
+    expect(JSON.parse(wrapper).ignition.config.merge.at(-1).verification.hash).toBe(
       `sha512-${createHash("sha512").update(tenant).digest("hex")}`,
     );
   });

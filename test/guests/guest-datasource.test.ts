@@ -164,6 +164,7 @@ describe.each(RELEASES)("as the datasource of %s's cloud-init", (release) => {
     expect((await jail.boot()).datasource).toBeNull();
     expect(await jail.exists(HOST_KEY)).toBe(false);
     expect(await jail.exists("/var/lib/bootseal/reply.json")).toBe(false);
+    expect(await jail.exists("/var/lib/bootseal/reporter.json")).toBe(false);
     expect((await jail.run(["grep", "-rl", `secret-of-${id}`, "/var/lib"])).stdout).toBe("");
 
     await placeIn(jail, uuid, next.token);

@@ -22,13 +22,13 @@ async function merged(url) {
   });
   const { code, log, config } = await runIgnition({ url });
   expect(code, log).toBe(0);
+  const isNotReport = (it) => !(it.name ?? it.path).includes("bootseal-report");
   const units = Object.fromEntries(
-    (config.systemd?.units ?? []).map(({ name, enabled }) => [name, enabled]),
+    (config.systemd?.units ?? []).filter(isNotReport).map(({ name, enabled }) => [name, enabled]),
   );
-  const files = (config.storage?.files ?? []).map(async ({ path, contents }) => [
-    path,
-    await (await fetch(contents.source)).text(),
-  ]);
+  const files = (config.storage?.files ?? [])
+    .filter(isNotReport)
+    .map(async ({ path, contents }) => [path, await (await fetch(contents.source)).text()]);
   return {
     units,
     users: config.passwd?.users ?? [],

@@ -5,6 +5,16 @@ import { writeFiles } from "../support/files.ts";
 import { honest, httpReply, raw, startProxy, tampering } from "../support/guest-proxy.ts";
 import { COREOS_STAND_INS, TRACES } from "./support/coreos-stand-ins.ts";
 import { createDisk, createIso } from "./support/disk.ts";
+import {
+  asNobody,
+  downForReports,
+  expectRetries,
+  FAILURES,
+  PLATFORM_UNITS,
+  statusAfterReport,
+  TENANT_UNITS,
+  UNBOOTED,
+} from "./support/ignition-report.ts";
 import { baseImage } from "./support/image.ts";
 import { HOST_ADDRESS } from "./support/machine.ts";
 import {
@@ -46,6 +56,7 @@ let imds;
 async function finishImage(root) {
   await writeFiles(root, {
     ...COREOS_STAND_INS,
+    ...UNBOOTED,
     "/usr/bin/bootseal-guest": { content: LAUNCHER, mode: 0o755 },
   });
   await rebuildInitramfs(root);
@@ -61,6 +72,7 @@ beforeAll(async () => {
   await platform.broker.publish({
     "10-base/layer.yaml": "",
     "10-base/files.ign": writing(["/etc/platform", "platform"], ["/etc/both", "platform"]),
+    "10-base/units.ign": ignition({ systemd: { units: PLATFORM_UNITS } }),
   });
 
   // IMDS is a stand-in at the test's own address, and the platform id keeps Ignition from looking
@@ -82,7 +94,12 @@ beforeAll(async () => {
 afterAll(() => Promise.all([platform?.stop(), azure?.stop(), imds?.stop()]));
 
 async function firstBoot(id, options = {}) {
-  const userData = btoa(writing(["/etc/both", "tenant"]));
+  const userData = btoa(
+    JSON.stringify({
+      ...JSON.parse(writing(["/etc/both", "tenant"])),
+      systemd: { units: TENANT_UNITS },
+    }),
+  );
   const { token } = await platform.broker.register(id, {
     delivery: "token",
     hostname: id,
@@ -113,10 +130,11 @@ async function tracesIn(vm) {
   return (await outputIn(vm, `ls ${TRACES}`)).split("\n");
 }
 
-test("verified platform data is applied under the tenant's, and nothing of the host's at any boot", async () => {
-  platform.proxy.behave = honest;
+test("verified platform data is applied under the tenant's, nothing of the host's at any boot, and the report outlasts an outage", async () => {
+  platform.proxy.behave = downForReports;
   const disk = await createDisk(platform.image);
-  await using vm = await firstBoot("good", { disk });
+  const uuid = crypto.randomUUID();
+  await using vm = await firstBoot("good", { disk, uuid });
   expect(await outputIn(vm, "grep -h . /etc/hostname /etc/platform /etc/both")).toBe(
     "good\nplatform\ntenant",
   );
@@ -132,9 +150,20 @@ test("verified platform data is applied under the tenant's, and nothing of the h
     "ignition-files /usr/lib/ignition /usr/lib/ignition",
   ]);
 
+  await expectRetries(vm, platform.proxy);
+  expect(await outputIn(vm, asNobody("cat /var/lib/bootseal/reporter.json"))).toContain("denied");
+  const asClone = `echo other >/run/uuid; mount --bind /run/uuid /sys/class/dmi/id/product_uuid
+    bootseal-guest report --file /etc/bootseal-report/report.json`;
+  expect(await outputIn(vm, `unshare --mount sh -ec '${asClone}'`)).toContain("a clone cannot");
+
   await vm.shutdown();
-  await using rebooted = await platform.boot({ disk });
+  platform.proxy.behave = honest;
+  await using rebooted = await platform.boot({ disk, uuid });
   expect(await tracesIn(rebooted)).toEqual(["afterburn-checkin"]);
+  expect(await statusAfterReport(rebooted, platform.broker, "good")).toMatchObject({
+    state: "failed",
+    failures: FAILURES,
+  });
 });
 
 test("a 101 Switching Protocols stops the boot", async () => {

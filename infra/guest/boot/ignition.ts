@@ -1,12 +1,14 @@
 import { join } from "node:path";
-import { toBytes } from "../../../shared/bytes.ts";
 import { failed } from "../../../shared/errors.ts";
-import { dataUrl, ignitionConfig } from "../../../shared/provisioners/ignition/render.ts";
+import { fileEntry, ignitionConfig } from "../../../shared/provisioners/ignition/render.ts";
+import { reportConfigs } from "../../../shared/provisioners/ignition/report.ts";
 import { readText, toJsonFile, writeAtomically } from "../../files.ts";
 import { NO_AFTERBURN_KEYS } from "../ignition-config.ts";
 import { type BootRecord, describeReceipt, receiptOf, STATUS_FILE } from "../receipt.ts";
 import { fetchReply, type Reply, userDataOf } from "../reply.ts";
+import { REPORTER_FILE, type Reporter, reporterOf } from "../reporter.ts";
 import type { Settings } from "../settings.ts";
+import { readUuid } from "../smbios.ts";
 import { machineState } from "../state.ts";
 import { withHostLabels } from "./host-labels.ts";
 
@@ -19,7 +21,8 @@ const OS_RELEASE = "/usr/lib/bootseal/os-release";
 export async function prepareIgnition(settings: Settings): Promise<void> {
   refuseConfigArguments(await readText("/proc/cmdline"));
   const reply = await fetchReply(await withHostLabels(settings), { osRelease: OS_RELEASE });
-  for (const [name, content] of ignitionFiles(reply))
+  const reporter = reporterOf(reply, settings, await readUuid());
+  for (const [name, content] of ignitionFiles(reply, reporter))
     await writeAtomically(join(SYSTEM_FOLDER, name), content);
   console.error(`bootseal-guest: ${describeReceipt(receiptOf(reply))}`);
 }
@@ -44,11 +47,14 @@ export function resultFiles(mode: Settings["mode"]): string[] {
  * Returns Ignition's files in the order in which to write them. They go in base.d, because in
  * base.platform.d Ignition skips a config that it cannot read.
  */
-export function ignitionFiles(reply: Reply): Map<string, string | Uint8Array> {
-  // Ignition merges the layers in the order of their file names.
-
+export function ignitionFiles(reply: Reply, reporter?: Reporter): Map<string, string | Uint8Array> {
+  const platform = reply.claims.ignition;
+  const reporting = reporter?.token
+    ? [...reportConfigs(platform, "agent"), { config: stateConfig(REPORTER_FILE, 0o600, reporter) }]
+    : [];
+  // Ignition merges the configs in the order of their file names.
   const files = new Map<string, string | Uint8Array>(
-    reply.claims.ignition.map(({ config }, index) => [
+    [...reporting, ...platform].map(({ config }, index) => [
       `base.d/50-bootseal-${String(index).padStart(7, "0")}.ign`,
       config,
     ]),
@@ -59,21 +65,13 @@ export function ignitionFiles(reply: Reply): Map<string, string | Uint8Array> {
     const userData = userDataOf(reply);
     files.set(USER_CONFIG, userData.length > 0 ? userData : ignitionConfig({}));
   }
+  const record: BootRecord = { provisioner: "ignition", receipt: receiptOf(reply) };
   // The status config comes last, so that it exists only when all the others do.
-  return files.set(STATUS_CONFIG, statusConfig(reply));
+  return files.set(STATUS_CONFIG, stateConfig(STATUS_FILE, 0o644, record));
 }
 
-/**
- * The initramfs is discarded, so this config has Ignition write the status file to the real root.
- */
-function statusConfig(reply: Reply): string {
-  const record: BootRecord = { provisioner: "ignition", receipt: receiptOf(reply) };
-  const contents = { source: dataUrl(toBytes(toJsonFile(record))) };
-  const file = {
-    path: join(machineState.folder, STATUS_FILE),
-    mode: 0o644,
-    overwrite: true,
-    contents,
-  };
+/** The initramfs is discarded, so this config has Ignition write a file of state to the real root. */
+function stateConfig(name: string, mode: number, value: unknown): string {
+  const file = fileEntry(join(machineState.folder, name), mode, toJsonFile(value));
   return ignitionConfig({ storage: { files: [file] } });
 }

@@ -1,7 +1,6 @@
-import { toBytes } from "../../bytes.ts";
 import { type Identity, PERMIT_ROOT_PASSWORD, SSHD_DROP_INS, SUDO_RULE } from "../identity.ts";
 import resourceDiskScript from "../resource-disk.sh";
-import { dataUrl, ignitionConfig } from "./render.ts";
+import { fileEntry, ignitionConfig } from "./render.ts";
 
 const PASSWORDS_ON = "PasswordAuthentication yes\n";
 // On Flatcar and SUSE, PAM would still ask for the password by the second method.
@@ -23,14 +22,14 @@ function accountConfig({ hostname, sshKeys = [], admin, os = "" }: Identity): st
   // Like cloud-init, this keeps the first label of a name that is too long.
   const name =
     hostname && (hostname.length <= LONGEST_KERNEL_HOSTNAME ? hostname : hostname.split(".")[0]);
-  const files = name ? [file("/etc/hostname", 0o644, `${name}\n`)] : [];
+  const files = name ? [fileEntry("/etc/hostname", 0o644, `${name}\n`)] : [];
   if (admin) {
     const isRoot = admin.name === "root";
     const passwordsOn = PASSWORDS_ON + (isRoot ? PERMIT_ROOT_PASSWORD : "");
-    files.push(file(sshdDropIn(os), 0o600, admin.passwordLogin ? passwordsOn : PASSWORDS_OFF));
+    files.push(fileEntry(sshdDropIn(os), 0o600, admin.passwordLogin ? passwordsOn : PASSWORDS_OFF));
     // Distributions disagree on the group for sudo, and naming a missing group fails the boot.
     if (!isRoot)
-      files.push(file("/etc/sudoers.d/50-bootseal", 0o440, `"${admin.name}" ${SUDO_RULE}\n`));
+      files.push(fileEntry("/etc/sudoers.d/50-bootseal", 0o440, `"${admin.name}" ${SUDO_RULE}\n`));
   }
   const user = {
     // SUSE's images have no user but root. CoreOS and its descendants have core.
@@ -67,12 +66,7 @@ function resourceDiskConfig(scriptArguments: string): string {
     "WantedBy=multi-user.target\n",
   ].join("\n");
   return ignitionConfig({
-    storage: { files: [file(SCRIPT_PATH, 0o644, resourceDiskScript)] },
+    storage: { files: [fileEntry(SCRIPT_PATH, 0o644, resourceDiskScript)] },
     systemd: { units: [{ name: "bootseal-resource-disk.service", enabled: true, contents }] },
   });
-}
-
-/** It has no hash or compression, because a tenant who overrides the file would inherit them. */
-function file(path: string, mode: number, content: string): object {
-  return { path, mode, overwrite: true, contents: { source: dataUrl(toBytes(content)) } };
 }

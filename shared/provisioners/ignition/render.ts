@@ -35,7 +35,12 @@ export function ignitionConfig(sections: object): string {
   return JSON.stringify({ ignition: { version: IGNITION_SPEC }, ...sections });
 }
 
-export function dataUrl(bytes: Bytes): string {
+/** It has no hash or compression, because a tenant who overrides the file would inherit them. */
+export function fileEntry(path: string, mode: number, content: string): object {
+  return { path, mode, overwrite: true, contents: { source: dataUrl(toBytes(content)) } };
+}
+
+function dataUrl(bytes: Bytes): string {
   return `data:;base64,${toBase64(bytes)}`;
 }
 

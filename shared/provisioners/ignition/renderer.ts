@@ -1,12 +1,19 @@
 import { fromBase64 } from "../../base64.ts";
 import type { Renderer } from "../provisioner.ts";
 import { ignitionConfigs, renderIgnition } from "./render.ts";
+import { reportConfigs } from "./report.ts";
 
 export const ignitionRenderer: Renderer = {
   document: "ignition",
   contentType: "application/vnd.coreos.ignition+json",
   owns: ({ kind }) => kind === "ignition",
-  renderLayers: (layers) => ({ ignition: ignitionConfigs(layers) }),
+  renderLayers(layers, identity) {
+    const configs = ignitionConfigs(layers);
+    // A verifying guest's agent adds these itself. They come first, so that any config can turn the
+    // report off.
+    const reporting = identity?.hasSeedUrl ? reportConfigs(configs, "seed") : [];
+    return { ignition: [...reporting, ...configs] };
+  },
   holdsUserData: true,
   toDocument: ({ ignition }, userData) => renderIgnition(ignition, fromBase64(userData ?? "")),
 };

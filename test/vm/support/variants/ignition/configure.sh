@@ -7,3 +7,8 @@ mkdir -p /etc/selinux
 echo SELINUXTYPE=default >/etc/selinux/config
 printf '#!/bin/sh\n' >/usr/sbin/setfiles
 chmod 755 /usr/sbin/setfiles
+
+rm -f /etc/ssh/ssh_host_*
+systemctl --quiet enable systemd-networkd.service late-host-key.service
+# At a first boot this would ask questions on the console.
+systemctl --quiet mask systemd-firstboot.service
