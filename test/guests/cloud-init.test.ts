@@ -100,6 +100,19 @@ describe.each(RELEASES)("cloud-init of Debian %s", (release) => {
     expect(await jail.exists("/binary")).toBe(false);
   });
 
+  test("gives the record's labels to the platform's jinja and the tenant's, as text", async () => {
+    const script = (who) =>
+      `## template: jinja\n#!/bin/sh\ncat >/${who} <<'END'\n{{ ds.meta_data.labels | tojson }}\nEND\n`;
+    const labels = { rack: "010", country: "no", "fault-domain": "{{ 7 * 7 }}" };
+    const { jail, report } = await provision(release, script("tenant"), {
+      selector: { os: "debian", labels },
+      platform: { "labels.sh": script("platform") },
+    });
+    expect(report.errors).toEqual([]);
+    for (const path of ["/platform", "/tenant"])
+      expect(JSON.parse(await jail.read(path))).toMatchObject(labels);
+  });
+
   test("gets the id, hostname, keys and network-config, and retries no request", async () => {
     const sshKeys = [ed25519Key("two words"), `restrict,command="echo a, b" ${ed25519Key()}`];
     const networkConfig = "version: 2\r\nethernets: { eth0: { dhcp4: true } }\r\n";
