@@ -37,9 +37,11 @@ const COPY_MARKS = [
   /(?<=\.(?:ya?ml|cfg|sh|py|ign))[ ._-](?!(?:.*\.)?(?:ya?ml|cfg|sh|py|ign|j2|jinja2?)$).*$/i,
 ];
 
-// Seven equals signs under a word of that length are a heading. A line that also ends in arrows is a
-// banner.
-const CONFLICT_MARKER = /^(?:(?:<{7}|>{7}|\|{7})(?: (?!.*[<>|]{3}).*)?|(?<!^.{7}\n)={7})$/m;
+// A line that also ends in arrows is a banner.
+const CONFLICT_MARKER = /^(?:<{7}|>{7}|\|{7})(?: (?!.*[<>|]{3}).*)?$/m;
+// Seven equals signs alone may be a heading: under a word of that length, or in a here-document.
+const MIDDLE_MARKER = /(?<!^.{7}\n)^={7}$/m;
+const HERE_DOCUMENT = /<<-? ?["'\\]?\w/;
 
 /** Whether a file or folder looks like a copy of another. `siblings` has the names beside it. */
 export function isCopy(name: string, siblings: { has(name: string): boolean }): boolean {
@@ -59,10 +61,12 @@ export function leftoverCopy(path: string): Problem {
 }
 
 export function refuseConflictMarkers(file: SourceFile): void {
-  const offset = file.text.search(CONFLICT_MARKER);
-  if (offset >= 0)
+  const { text } = file;
+  const marker =
+    CONFLICT_MARKER.exec(text) ?? (HERE_DOCUMENT.test(text) ? null : MIDDLE_MARKER.exec(text));
+  if (marker)
     file.error(
-      offset,
+      marker.index,
       "this line is a conflict marker",
       "finish the merge, and remove its markers",
     );

@@ -109,7 +109,7 @@ describe("a conflict marker", () => {
   });
 
   test("is not seen in a heading or a banner", async () => {
-    const text = `${SCRIPT}cat <<END\nWelcome\n=======\n<<<<<<< Hello >>>>>>>\n==========\nEND\n`;
+    const text = `${SCRIPT}cat <<END\nNotes\n=======\nWelcome\n=======\n<<<<<<< Hello >>>>>>>\n==========\nEND\n`;
     expect(await problemsOf({ "10-a/b.sh": text })).toEqual([]);
   });
 });
