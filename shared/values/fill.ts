@@ -37,17 +37,22 @@ const ONE_LINE = /^(?=\S)[^\p{C}\p{Zl}\p{Zp}{%#]+$/u;
  * result name the lines that the author sees. Problems go to `faults`, which has the file's text.
  */
 export function fill(form: Form, row: TableRow, faults: SourceFile): string {
-  const { source, syntax, slots, tree } = form;
+  const { source, syntax, slots, tree, isJinjaCode } = form;
   const values = new RowValues(row, faults);
   const between = (start: number, end?: number, style?: Slot["style"]): string => {
     const text = source.text.slice(start, end);
     // Outside its strings, a plain document has only comments.
     if (syntax === "yaml" || syntax === "json") return text;
-    return fillText(text, start, (placeholder) =>
-      syntax === "script"
-        ? shellWord(placeholder, values)
-        : templateWord(placeholder, values, style ? style !== "plain" : false, source.text),
-    );
+    return fillText(text, start, (placeholder) => {
+      if (isJinjaCode?.(placeholder.offset)) return jinjaLiteral(placeholder, values);
+      if (syntax === "jinja")
+        return templateWord(placeholder, values, style ? style !== "plain" : false, source.text);
+      const word = shellWord(placeholder, values);
+      // Of a shell's word, only a percent sign can start a tag.
+      if (isJinjaCode && source.text[placeholder.offset - 1] === "{" && word.startsWith("%"))
+        values.refuse(placeholder, "would start a jinja tag here", "remove its first character");
+      return word;
+    });
   };
 
   const nodes = new Map<YamlNode, YamlNode>();
@@ -95,7 +100,8 @@ function fillSlot(slot: Slot, { source, syntax }: Form, values: RowValues): Fill
       const value = values.text(piece)?.text ?? "";
       const isInCommand = isCommandLine || hasCommandLine(value);
       insertions.push({ placeholder: piece, text: value, isInCommand });
-      text += slot.isDataUrl ? encodeURIComponent(value) : value;
+      // Half of a surrogate pair is already an error in values.yaml, and would make this throw.
+      text += slot.isDataUrl ? encodeURIComponent(value.toWellFormed()) : value;
       read += value;
     } else {
       const literal = slot.isDataUrl ? decodedPiece(piece) : piece;
@@ -131,6 +137,17 @@ function requireShellWord(placeholder: Placeholder, text: string, values: RowVal
   const fix =
     "make it one word of letters, digits and _@%+=:,./-; or have write_files put it in a file for the command to read";
   values.refuse(placeholder, "would mean something to the shell that reads it here", fix);
+}
+
+/** jinja would take bare text for a variable, and so `region == eu1` would be false in silence. */
+function jinjaLiteral(placeholder: Placeholder, values: RowValues): string {
+  const value = values.text(placeholder);
+  if (!value) return "";
+  if (value.type === "str" || !hasPlainMeaning(value)) {
+    const fix = "make it true, false or a plain number; or put quotes around the placeholder";
+    values.refuse(placeholder, "would be read as code in this jinja tag", fix);
+  }
+  return value.text.toLowerCase();
 }
 
 /** Where a template's structure is known only to the guest, a value must not be able to change it. */

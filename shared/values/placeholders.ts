@@ -33,6 +33,11 @@ export function isPlaceholder(piece: Piece): piece is Placeholder {
   return typeof piece !== "string";
 }
 
+/** Puts a plain word in the place of each placeholder, and keeps every offset. */
+export function blanked(text: string): string {
+  return text.replace(TOKEN, (token, name) => (name ? "x".repeat(token.length) : token));
+}
+
 // Unicode sets these two code points aside for a program's own use, so no text has them.
 const [OPEN, CLOSE] = ["\ufdd0", "\ufdd1"];
 

@@ -14,20 +14,35 @@ const SHELL_WORD = /^[\p{L}\p{M}\p{N}_@%+=:,./-]+$/u;
 // A command is a string, which a shell reads, or a list of words, which reach the program as they are.
 const COMMAND_KEYS = new RegExp(
   `^(?:${[
-    String.raw`(?:bootcmd|runcmd|wireguard\.readinessprobe|autoinstall\.\w+-commands)\[\]`,
+    String.raw`(?:bootcmd|runcmd|wireguard\.readinessprobe|ansible\.galaxy\.actions|autoinstall\.\w+-commands)\[\]`,
     String.raw`snap\.commands(?:\[\]|\.[^[]+)`,
     String.raw`power_state\.condition|fs_setup\[\]\.cmd|random_seed\.command`,
     String.raw`rsyslog\.service_reload_command|output(?:\.\w+)*(?:\[\])?`,
   ].join("|")})$`,
 );
-const RUNS_ITS_WORDS = /(?:^|\/)(?:ssh|eval|watch)$/;
-const INTERPRETER = /(?:^|\/)(?:(?:ba|da|a|k|z|c|fi)?sh|su|runuser|flock|python[\d.]*|perl)$/;
-const CODE_OPTION = /^(?:-[a-z]*[ce][a-z]*|--command)$/;
-const SHELL_FILE =
-  /\.(?:ba)?sh$|\/(?:\.?(?:bash_|z)?profile|(?:bash)?\.?(?:ba|z)shrc|rc\.local|crontab)$|^\/etc\/(?:cron\.|(?:default|sysconfig|profile\.d)\/)|^\/var\/spool\/cron\//;
-// systemd units, WireGuard, ifupdown, udev rules and apt's hooks hold commands on lines like these.
-const COMMAND_LINE =
-  /^[ \t]*(?:(?:Exec\w+|(?:Pre|Post)(?:Up|Down))[ \t]*=|(?:pre|post)-(?:up|down) )|\b(?:RUN\+?|PROGRAM)=|(?:Pre|Post)-Invoke/m;
+const RUNS_ITS_WORDS = /(?:^|\/)(?:ssh|eval|watch|trap|sg|pwsh)$/;
+const INTERPRETER =
+  /(?:^|\/)(?:(?:ba|da|a|k|z|c|tc|fi)?sh|su|runuser|flock|script|python[\d.]*|perl|ruby|node)$/;
+const CODE_OPTION = /^(?:-[a-z]*[ce][a-z]*|--command|--eval)$/;
+const OPTION_WITH_CODE = /^(?:-[a-z]*[ce]|--eval=)/;
+const SHELL_FILE = new RegExp(
+  [
+    String.raw`\.(?:ba)?sh$`,
+    String.raw`/(?:\.?z?profile|(?:bash)?\.?(?:ba|z)shrc|\.?zshenv|\.bash_\w+|rc\.local|(?:ana)?crontab)$`,
+    String.raw`^/etc/(?:cron\.|(?:default|sysconfig|(?:conf|logrotate|profile|update-motd)\.d)/)`,
+    "^/var/(?:spool/cron|lib/cloud/scripts)/",
+  ].join("|"),
+);
+// systemd units, WireGuard, ifupdown, modprobe, udev rules and apt's hooks hold commands on lines
+// like these.
+const COMMAND_LINE = new RegExp(
+  [
+    String.raw`^[ \t]*(?:Exec\w+|[Pp](?:re|ost)(?:[Uu]p|[Dd]own))[ \t]*=`,
+    String.raw`^[ \t]*(?:(?:pre-|post-)?(?:up|down) |(?:install|remove) [\w-]+ +/)`,
+    String.raw`\b(?:RUN\+?|PROGRAM)=|(?:Pre|Post)-Invoke`,
+  ].join("|"),
+  "m",
+);
 
 export function isShellWord(text: string): boolean {
   return SHELL_WORD.test(text);
@@ -45,7 +60,14 @@ export function* placesIn(node: YamlNode, keys = "", inShellFile = false): Gener
     yield { scalar: node, isScript: isFile || COMMAND_KEYS.test(keys) };
   } else if (node.kind === "map") {
     const path = textOf(member(node, "path"));
-    const isShellFile = path === undefined ? inShellFile : SHELL_FILE.test(path);
+    const isShellFile = path === undefined ? inShellFile : SHELL_FILE.test(absolute(path));
+    // cloud-init puts these into a file system's own command, as in `mkfs -L %(label)s`.
+    if (keys === "fs_setup[]" && member(node, "cmd")) {
+      for (const key of ["label", "filesystem", "device"]) {
+        const scalar = member(node, key);
+        if (scalar?.kind === "scalar") yield { scalar, isScript: true };
+      }
+    }
     for (const { key, value } of node.members.values())
       yield* placesIn(value, keys ? `${keys}.${key.text}` : key.text, isShellFile);
   } else if (COMMAND_KEYS.test(keys) && !keys.startsWith("output")) {
@@ -55,15 +77,24 @@ export function* placesIn(node: YamlNode, keys = "", inShellFile = false): Gener
   }
 }
 
+/** cloud-init writes a relative path from the root. */
+function absolute(path: string): string {
+  return `/${path}`.replace(/\/(?:\.?\/)+/g, "/");
+}
+
 /** The words of a command are safe, unless the program is itself a shell, as in `[sh, -c, WORD]`. */
 function* placesInCommand(words: YamlNode[]): Generator<Place> {
-  let [runsAll, hasInterpreter, codeIsNext] = [false, false, false];
+  let [runsAll, hasInterpreter, codeIsNext, before] = [false, false, false, ""];
   for (const scalar of words.filter((word) => word.kind === "scalar")) {
     const { text } = scalar;
-    yield { scalar, isScript: runsAll || codeIsNext || text.startsWith("--command=") };
-    codeIsNext =
-      hasInterpreter && (CODE_OPTION.test(text) || (codeIsNext && /^[-+]|^pipefail$/.test(text)));
+    const holdsCode =
+      text.startsWith("--command=") || (hasInterpreter && OPTION_WITH_CODE.test(text));
+    yield { scalar, isScript: runsAll || codeIsNext || holdsCode };
+    // More options may come before the code, as in `-c -o pipefail CODE`.
+    const isOption = /^[-+]/.test(text) || /^[-+]\w*o$/i.test(before);
+    codeIsNext = hasInterpreter && (CODE_OPTION.test(text) || (codeIsNext && isOption));
     hasInterpreter ||= INTERPRETER.test(text);
     runsAll ||= RUNS_ITS_WORDS.test(text);
+    before = text;
   }
 }

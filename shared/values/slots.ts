@@ -7,6 +7,7 @@ import { parseLikePyYaml } from "../yaml/events.ts";
 import { readYaml, type YamlNode } from "../yaml/read.ts";
 import type { YamlScalar } from "../yaml/read-scalar.ts";
 import { isPlainDataUrl, piecesOfDataUrl } from "./data-url.ts";
+import { findJinjaCode } from "./jinja.ts";
 import { isPlaceholder, masked, type Piece, piecesOf, unmasked } from "./placeholders.ts";
 
 /** A file that has been read once, so that filling it for a row needs no parsing. */
@@ -17,6 +18,8 @@ export interface Form {
   tree: YamlNode | undefined;
   /** In the order of the file. */
   slots: Slot[];
+  /** For a template: whether jinja would read what is at this offset as code. */
+  isJinjaCode?: (offset: number) => boolean;
 }
 
 /** A string of a document, a key or a value, that filling changes. */
@@ -44,8 +47,14 @@ const JSON_STRING_OR_PLACEHOLDER = /"[^"\\]*(?:\\.?[^"\\]*)*"?|\$\{\{/gs;
 /** Reports a document that cannot be read to `source`. */
 export function readForm(source: SourceFile, { kind, jinja }: LayerFile): Form {
   if (kind === "ignition") return readJsonForm(source);
-  if (kind !== "cloud-config") return { source, syntax: "script", tree: undefined, slots: [] };
+  const form: Form =
+    kind === "cloud-config"
+      ? readYamlForm(source, Boolean(jinja))
+      : { source, syntax: "script", tree: undefined, slots: [] };
+  return jinja ? { ...form, isJinjaCode: findJinjaCode(source.text) } : form;
+}
 
+function readYamlForm(source: SourceFile, jinja: boolean): Form {
   const whole = masked(source.text);
   const copy = new SourceFile(source.path, jinja ? withoutJinja(whole) : whole);
   const tree = readYaml(copy);
@@ -96,7 +105,7 @@ function slotsIn(
   for (const [scalar, isKey] of scalarsIn(tree)) {
     const text = unmasked(textOf(scalar));
     const isDataUrl = isPlainDataUrl(text);
-    if (!(isDataUrl ? /\{\{|%7B%7B/i : /\$\{\{/).test(text)) continue;
+    if (!(isDataUrl ? /(?:\$|%24)(?:\{|%7B){2}/i : /\$\{\{/).test(text)) continue;
     const span = spanOf(scalar);
     const pieces = (isDataUrl ? piecesOfDataUrl(text) : piecesOf(text)).map((piece) =>
       isPlaceholder(piece) ? { ...piece, offset: scalar.offset } : piece,

@@ -46,6 +46,7 @@ describe("in YAML", () => {
     ["$${{ v }} ${{ v }}", "a", "${{ v }} a"],
     ["x ${{ v }}", '"${{ v }}"', "x ${{ v }}"],
     ["x ${{ v }} # ${{ unknown }}", '"$& y"', "x $& y"],
+    ['"data:,{{ a }}"', "a", "data:,{{ a }}"],
     ["[&x '${{ v }}', *x]", "[1]", [[1], [1]]],
     ["|  # note\n  a ${{ v }}\n  $${{\n", '"b: c"', "a b: c\n${{\n"],
     ["|\n  a ${{ v }}\n", '"b\\nruncmd: [x]"', "a b\nruncmd: [x]\n"],
@@ -164,6 +165,31 @@ describe("in a jinja template", () => {
     expect(await filled(template(written), `{ v: ${value} }`)).toBe(template(expected));
   });
 
+  describe.each([template, (text) => `## template: jinja\n#!/bin/sh\n${text}\n`])(
+    "a tag",
+    (file) => {
+      const condition = (value) => file(`{% if v1.region == ${value} %}{% endif %}`);
+
+      test.each(["eu1", "eu-west", '"5"'])("does not read %s as code", async (value) => {
+        expect(await errorsOf(condition("${{ v }}"), `{ v: ${value} }`)).toEqual([
+          expect.stringMatching(/^3: .*would be read as code.*put quotes around/),
+        ]);
+        expect(await errorsOf(condition("'${{ v }}'"), `{ v: ${value} }`)).toEqual([]);
+      });
+
+      test.each(["5", "true"])("takes %s bare", async (value) => {
+        expect(await filled(condition("${{ v }}"), `{ v: ${value} }`)).toBe(condition(value));
+      });
+    },
+  );
+
+  test("a value cannot start a tag in a script", async () => {
+    const script = "## template: jinja\n#!/bin/sh\necho {${{ v }}}\n";
+    expect(await errorsOf(script, '{ v: "%print+v1.region%" }')).toEqual([
+      expect.stringContaining("would start a jinja tag"),
+    ]);
+  });
+
   test.each([
     ["fqdn: {{ v1.id }}.${{ v }}", '"a: b"'],
     ["fqdn: {{ v1.id }}.${{ v }}", '"{{ b }}"'],
@@ -187,6 +213,19 @@ describe("a shell", () => {
     cloudConfig('bootcmd: ["${{ v }}"]'),
     cloudConfig('runcmd: "${{ list }}"'),
     cloudConfig('runcmd: [[sudo, /bin/bash, -ec, "echo ${{ v }}"]]'),
+    cloudConfig('runcmd: [[bash, -c, -o, errexit, "echo ${{ v }}"]]'),
+    cloudConfig('runcmd: [[su, "-cecho ${{ v }}"]]'),
+    cloudConfig('runcmd: [[sg, docker, "echo ${{ v }}"]]'),
+    cloudConfig('runcmd: [[trap, "echo ${{ v }}", EXIT]]'),
+    cloudConfig("runcmd: [[ruby, -e, \"puts '${{ v }}'\"]]"),
+    cloudConfig('ansible: { galaxy: { actions: [[sh, -c, "echo ${{ v }}"]] } }'),
+    cloudConfig('fs_setup: [{ device: /dev/a, cmd: "mkfs -L %(label)s", label: "${{ v }}" }]'),
+    written("/etc/network/interfaces.d/a", "iface a inet dhcp\n  up ip route add ${{ v }}"),
+    written("/etc/modprobe.d/a.conf", "install a /bin/echo ${{ v }}"),
+    written("/etc/wireguard/a.conf", "postup = echo ${{ v }}"),
+    written("/etc/conf.d/a", "A=${{ v }}"),
+    written("etc//default/a", "A=${{ v }}"),
+    written("/root/.bash_aliases", "A=${{ v }}"),
     cloudConfig('final_message: &a "echo ${{ v }}"\nruncmd: [*a]'),
     cloudConfig('snap: { commands: { 0: "snap install ${{ v }}" } }'),
     cloudConfig('power_state: { mode: halt, condition: "test ${{ v }}" }'),
@@ -225,6 +264,7 @@ describe("a shell", () => {
     cloudConfig('runcmd: [[echo, "${{ v }}"]]'),
     cloudConfig('runcmd: [[sh, -c, \'echo "$1"\', sh, "${{ v }}"]]'),
     cloudConfig('final_message: "${{ v }}"'),
+    cloudConfig('fs_setup: [{ device: /dev/a, filesystem: ext4, label: "${{ v }}" }]'),
     written("/etc/motd", "Welcome to ${{ v }}"),
     written("/a.service", "[Unit]\nDescription=${{ v }}\n[Service]\nExecStart=/bin/a"),
   ])("does not read the value in %j", async (text) => {
@@ -240,6 +280,7 @@ test.each([
   ],
   ["locale: ${{ v }}", "010", /is not read by YAML as it is written/],
   ["packages: ${{ v }}", "[22.10]", /is not read by YAML as it is written/],
+  ["locale: data:,${{ v }}", '"\\ud800"', /half of a surrogate pair/],
   ["locale: a ${{ v }}", "[a]", /"v" is a list, which cannot be part of a text/],
   ["locale: ${{ v }}", "", /the row has no value "v"; add it to the row at values.yaml:2/],
   ["locale: |\n  a\n  ${{ regoin }}", "a", /^4: .*did you mean "region"/],
