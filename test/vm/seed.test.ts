@@ -37,7 +37,7 @@ test.each(["bookworm", "trixie"])(
     async function inspect(disk, { seedUrl }, user, port, beforeShutdown = async () => {}) {
       const serial = `ds=nocloud-net;s=${seedUrl}`;
       await using machine = await boot({ disk, serial, forwards: { 80: port } });
-      expect(await machine.waitForCloudInit()).toMatchObject({
+      expect(await machine.waitForCloudInit(BOOT_MS)).toMatchObject({
         finished: true,
         errors: [],
         failedUnits: [],
