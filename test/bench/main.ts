@@ -44,6 +44,7 @@ const options = {
 const { benchCatalogSize, benchReplies } = await import("./image-routes.ts");
 const { benchInstances } = await import("./instance-routes.ts");
 const { benchAttestation } = await import("./attestation.ts");
+const { benchFleet } = await import("./fleet.ts");
 const { benchColdStart } = await import("./cold-start.ts");
 const { benchMemory } = await import("./memory.ts");
 const { benchPeakMemory } = await import("./peak-memory.ts");
@@ -60,6 +61,7 @@ const SECTIONS = {
   "catalog-size": onEachHost(benchCatalogSize),
   instances: onEachHost(benchInstances),
   attestation: onEachHost(benchAttestation),
+  fleet: onEachHost(benchFleet),
   "cold-start": onEachHost(benchColdStart),
   memory: onEachHost(benchMemory),
   "peak-memory": () => benchPeakMemory(options),
