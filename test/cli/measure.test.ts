@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from "node:crypto";
 import { expect, test } from "vitest";
 import { efiProgram, UKI_SECTIONS } from "../support/evidence/efi.ts";
 import { createTpm } from "../support/evidence/tpm.ts";
@@ -53,6 +54,16 @@ test.each([
     stderr: expect.stringContaining(reason),
   }),
 );
+
+test("tpm-id warns about an EK that is not the usual one", async () => {
+  const warningFor = async (key) =>
+    (await bootseal(["tpm-id", "-"], { input: key.export({ format: "pem", type: "spki" }) }))
+      .stderr;
+  expect(await warningFor(generateKeyPairSync("ec", { namedCurve: "P-384" }).publicKey)).toContain(
+    "RSA-2048",
+  );
+  expect(await warningFor(createTpm().publicKey)).toBe("");
+});
 
 test("tpm-id reads a key in each form, and refuses other files", async () => {
   const tpm = createTpm();

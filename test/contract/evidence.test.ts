@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { createRecipient } from "../../shared/signing/encrypt.ts";
 import { marked } from "../support/catalog.ts";
 import { createAmd } from "../support/evidence/amd.ts";
-import { GOOD_BOOT, sha256 } from "../support/evidence/boot.ts";
+import { GOOD_BOOT, SEPARATOR, sha256 } from "../support/evidence/boot.ts";
 import {
   attest,
   createMachine,
@@ -42,7 +42,7 @@ onEveryHost({ settings: { BOOTSEAL_ATTESTATION: JSON.stringify(entriesFor(amd)) 
 
     test("another image is refused, and the refusal names the measurement", () => {
       const other = {
-        boot: { ...GOOD_BOOT, 4: [sha256("other")] },
+        boot: { ...GOOD_BOOT, 4: [SEPARATOR, sha256("other")] },
         report: (it) => preset === "sev-snp" && it.fill(1, 0x90, 0xc0),
       };
       const name = preset === "sev-snp" ? "measurement" : "image";

@@ -74,6 +74,7 @@ describe.skipIf(!folder)("recorded evidence", () => {
     const vek = certificatesIn(json.vcek)[0] ?? decode(json.vcek, "base64");
     const hclReport = decode(json.hcl_report ?? json.report, "base64");
     const vm = await verifyHclReport({ hclReport, ...chainOf(vek, product) }, floors(), NOW);
+    expect(vm.userData).toMatch(/^[\da-f]{128}$/);
     expect(vm).toMatchObject({ id, measurement: hclReport.toString("hex", 176, 224) });
 
     const quote = {

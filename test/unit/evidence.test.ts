@@ -78,6 +78,21 @@ describe.each(["tpm", "azure-snp"])("the boot of %s", (preset) => {
       boot({ 4: [CALLING, SEPARATOR, UKI, RETURNING, CALLING, KERNEL] }),
       "its image is",
     ],
+    [
+      "the image and its kernel as two SysPrep programs",
+      boot({ 4: [UKI, KERNEL] }),
+      "before the boot options",
+    ],
+    [
+      "a separator that a program adds later",
+      boot({ 4: [CALLING, UKI, KERNEL, SEPARATOR] }),
+      "before the boot options",
+    ],
+    [
+      "an event with endless digests",
+      { fields: () => ({ eventLog: Buffer.concat([eventLogOf({}), event(4, UKI).with(8, 3)]) }) },
+      "more digests than",
+    ],
     ["no program", boot({ 4: [CALLING, SEPARATOR] }), "shows no EFI program"],
     ["an added argument", boot({ 12: [OTHER] }), /its pcr12 is .* command line/],
     ["an extension to the initramfs", boot({ 13: [OTHER] }), "its pcr13 is"],
@@ -97,10 +112,10 @@ describe.each(["tpm", "azure-snp"])("the boot of %s", (preset) => {
     [
       "a program that the log calls the firmware's own action",
       {
-        ...boot({ 4: [OTHER, UKI, KERNEL] }),
+        ...boot({ 4: [SEPARATOR, OTHER, UKI, KERNEL] }),
         fields: () => ({
           eventLog: Buffer.concat([
-            eventLogOf({}),
+            eventLogOf({ 4: [SEPARATOR] }),
             event(4, OTHER, 0x80000007, "Calling EFI Application from Boot Option"),
             event(4, UKI),
             event(4, KERNEL),
@@ -162,6 +177,7 @@ describe.each(["tpm", "azure-snp"])("the boot of %s", (preset) => {
 
   test.each([
     [{ image: undefined, pcr11: IMAGE_PIN }, "must pin the image"],
+    [{ pcr8: IMAGE_PIN }, "pcr8 must be 64 zeros"],
     [{ pcr16: IMAGE_PIN }, "no measurement"],
   ])("a record with %o is refused", (pins, reason) =>
     expect(brokerFor({ ...machine, pins: { ...machine.pins, ...pins } })).rejects.toThrow(reason),
@@ -297,18 +313,28 @@ test("sev-snp takes another VMPL only if the issuer names it", async () => {
   expect(await outcome(machine, { issuer })).toMatch("its VMPL is 0, not 2");
 });
 
+test("the id of every VM without HOST_DATA cannot be registered", () =>
+  expect(brokerFor({ ...createMachine("sev-snp", amd), id: "0".repeat(64) })).rejects.toThrow(
+    "no HOST_DATA",
+  ));
+
 describe("Azure's claims", () => {
   const chip = amd.createChip();
   const machine = createMachine("azure-snp", amd, chip);
   const ak = createAk("rsa");
 
   test("another key cannot be put in them", async () => {
-    const claims = hclReport(chip, machine.id, ak.publicKey).subarray(1216);
+    const claims = hclReport(chip, machine.id, ak.publicKey, Buffer.alloc(32)).subarray(1216);
     const fields = (it, nonce) => ({
       ...ak.quote(nonce),
       hclReport: Buffer.concat([it.hclReport.subarray(0, 1216), claims]),
     });
     expect(await outcome(machine, { fields })).toMatch("not the ones that its report vouches for");
+  });
+
+  test("a report from before this request does not vouch for a fresh quote", async () => {
+    const fields = () => ({ hclReport: machine.evidence(Buffer.alloc(32, 1)).hclReport });
+    expect(await outcome(machine, { fields })).toMatch("its nonce does not commit");
   });
 
   test("they count only from the pinned firmware, and a record must pin it", async () => {
@@ -330,6 +356,10 @@ const snp = (fields) => ({
 
 test.each([
   [[snp({ roots: undefined })], "roots: must list each ark"],
+  [
+    [snp({ roots: [{ ark: "milan", minTcb: { bootloader: 0, tee: 0, snp: 0, microcode: 0 } }] })],
+    "all zeros",
+  ],
   [[snp({ roots: [] })], "must not be empty"],
   [[snp({ roots: [{ ark: "milan" }] })], "minTcb: must give the lowest"],
   [[snp({ roots: [{ ark: "milan", minTcb: { snp: 24 } }] })], "minTcb.bootloader"],

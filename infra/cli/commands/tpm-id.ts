@@ -6,7 +6,7 @@ import type { Bytes } from "../../../shared/bytes.ts";
 import { BootsealError } from "../../../shared/errors.ts";
 import { readBytes } from "../../files.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
-import { printResult } from "../output.ts";
+import { printResult, say } from "../output.ts";
 
 const FILE_BYTES = 64 * 1024;
 
@@ -20,10 +20,13 @@ export function addTo(program: Command): void {
 }
 
 async function printId(file: string, options: JsonOption): Promise<void> {
-  const id = await tpmIdOf(
-    await importEk(keyIn(await readBytes(file, FILE_BYTES), file), "SHA-256"),
-  );
+  const key = keyIn(await readBytes(file, FILE_BYTES), file);
+  const id = await tpmIdOf(await importEk(key, "SHA-256"));
   printResult(options, { id }, () => [id]);
+  if (Buffer.from(key.n ?? "", "base64url").length !== 256)
+    say(
+      "Warning: this is not the TPM's RSA-2048 EK, which is the usual one to attest with. Each EK has its own id.",
+    );
 }
 
 function keyIn(bytes: Bytes, file: string): JWK {

@@ -18,6 +18,7 @@ const claimsSchema = z.object({
     z.object({ kid: z.string(), n: z.optional(z.string()), e: z.optional(z.string()) }),
   ),
   "vm-configuration": z.object({ vmUniqueId: z.string() }),
+  "user-data": z.optional(z.string()),
 });
 
 /** The claims are JSON, and the report's data holds their SHA-256. */
@@ -32,12 +33,19 @@ export function parseHclReport(bytes: Bytes): { report: Report; claims: Bytes } 
   return { report: parseReport(report), claims: reader.take(reader.u32()) };
 }
 
-/** Reads the VM's id, and the attestation key (AK) of its vTPM. */
-export function parseClaims(claims: Bytes): { id: string; ak: JWK } {
+export interface Claims {
+  id: string;
+  /** The attestation key of the VM's vTPM. */
+  ak: JWK;
+  /** The 64 bytes that the guest asked to have in the report, in lower-case hex. */
+  userData: string | undefined;
+}
+
+export function parseClaims(claims: Bytes): Claims {
   const json = new TextDecoder().decode(claims);
   const parsed = parseJson(claimsSchema, json, "invalid-request", "the HCL report's JSON");
   const id = parsed["vm-configuration"].vmUniqueId.toLowerCase();
   const { n, e } = parsed.keys.find(({ kid }) => kid === "HCLAkPub") ?? {};
   if (!VM_ID.test(id) || !n || !e) malformed("the HCL report", "lacks the VM's id or its AK");
-  return { id, ak: { kty: "RSA", n, e } };
+  return { id, ak: { kty: "RSA", n, e }, userData: parsed["user-data"]?.toLowerCase() };
 }

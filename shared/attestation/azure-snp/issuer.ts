@@ -1,14 +1,13 @@
-import type { JWK } from "jose";
 import * as z from "zod/mini";
 import { type Bytes, digest, toHex } from "../../bytes.ts";
-import { binary, nonceBytes, parseEvidence } from "../evidence.ts";
+import { binary, nonceBytes, parseEvidence, refuseNonce } from "../evidence.ts";
 import { commonFields, type Issuer, refuseAttestation } from "../issuer.ts";
 import type { Chain } from "../sev-snp/chain.ts";
 import type { Tcb } from "../sev-snp/tcb.ts";
 import { chainFields, floorsOf, LAUNCH_MEASUREMENT, rootsSchema } from "../sev-snp/terms.ts";
 import { BOOT_MEASUREMENTS, bootFields, measureBoot } from "../tpm/boot.ts";
 import { verifyQuote } from "../tpm/quote.ts";
-import { parseClaims, parseHclReport, VM_ID } from "./hcl-report.ts";
+import { type Claims, parseClaims, parseHclReport, VM_ID } from "./hcl-report.ts";
 
 const preset = z.literal("azure-snp");
 export const azureSnpEntrySchema = z.strictObject({ ...commonFields, preset, roots: rootsSchema });
@@ -33,8 +32,10 @@ export function azureSnpIssuer(entry: z.infer<typeof azureSnpEntrySchema>): Issu
       VM_ID.test(id) ? undefined : "this issuer's ids are the VM's unique id, in lower case",
     async verify(credential, nonce, now) {
       const evidence = parseEvidence(evidenceSchema, credential);
-      const { id, ak, measurement } = await verifyHclReport(evidence, floors, now);
-      // The report may be as old as the boot. The nonce in the quote is what makes this fresh.
+      const { id, ak, userData, measurement } = await verifyHclReport(evidence, floors, now);
+      // The vTPM's key outlives a boot. So an old report could vouch for a quote that was made later,
+      // with debugging on or under older firmware.
+      if (userData !== toHex(nonceBytes(nonce)).padEnd(128, "0")) refuseNonce();
       const pcrs = await verifyQuote(evidence, ak, nonceBytes(nonce));
       return { id, measurements: { ...(await measureBoot(pcrs, evidence.eventLog)), measurement } };
     },
@@ -46,7 +47,7 @@ export async function verifyHclReport(
   evidence: Chain & { hclReport: Bytes },
   floors: Map<string, Tcb>,
   now: number,
-): Promise<{ id: string; ak: JWK; measurement: string }> {
+): Promise<Claims & { measurement: string }> {
   const { report, claims } = parseHclReport(evidence.hclReport);
   const { holdsData, verifyReport } = await import("../sev-snp/verify.ts");
   // The HCL alone runs at VMPL 0. The guest's kernel could vouch for any key at its own level.

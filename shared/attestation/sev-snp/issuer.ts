@@ -22,7 +22,10 @@ export function sevSnpIssuer(entry: z.infer<typeof sevSnpEntrySchema>): Issuer {
     measurementForms: { measurement: LAUNCH_MEASUREMENT },
     mustPin: [["measurement"]],
     measurement: entry.measurement ?? {},
-    idFault: (id) => digestIdFault(id, "the VM's HOST_DATA"),
+    idFault: (id) =>
+      /^0{64}$/.test(id)
+        ? "every VM with no HOST_DATA has this id; give the VM its own"
+        : digestIdFault(id, "the VM's HOST_DATA"),
     async verify(credential, nonce, now) {
       const evidence = parseEvidence(evidenceSchema, credential);
       const report = parseReport(evidence.report);

@@ -18,9 +18,13 @@ const ark = z
     z.regex(new RegExp(`^(?:${Object.keys(AMD_ROOTS).join("|")}|[\\da-f]{64})$`, "i"), arkForm),
   );
 
+const floor = tcbSchema.check(
+  z.refine((tcb) => Object.values(tcb).some(Boolean), "is all zeros, which accepts any firmware"),
+);
+
 // Each root has its own floor, because each generation numbers its firmware afresh.
 export const rootsSchema = z
-  .array(z.strictObject({ ark, minTcb: tcbSchema }), "must list each ark to trust, with its minTcb")
+  .array(z.strictObject({ ark, minTcb: floor }), "must list each ark to trust, with its minTcb")
   .check(notEmpty);
 
 export function floorsOf(roots: z.infer<typeof rootsSchema>): Map<string, Tcb> {

@@ -6,20 +6,23 @@ import type { MeasurementForm, Measurements } from "../measurement.ts";
 import { digestsIn, replay } from "./event-log.ts";
 import { PCR_BYTES, PCR_COUNT } from "./quote.ts";
 
-/** The firmware measures each EFI program that it starts into this PCR. */
+/** The firmware measures each EFI program that it loads into this PCR. */
 const PROGRAMS_PCR = 4;
 /** Any process with the TPM can reset some of the PCRs from 16 up, so they prove nothing. */
 const LASTING_PCRS = 16;
 
+/** The digests of the separator, which is four bytes of 0x00 or of 0xff. */
+const SEPARATORS = [
+  "df3f619804a92fdb4057192dc43dd748ea778adc52bc498ce80524c014b81119",
+  "ad95131bc0b799c0b1af477fb14fcf26a6a9f76079e48bf090acb7e8367bfd0e",
+];
 /** The digests of what firmware itself adds to PCR 4 as it tries each boot option. */
 const FIRMWARE_EVENTS = new Set([
   // "Calling EFI Application from Boot Option"
   "3d6772b4f84ed47595d72a2c4c5ffd15f5bb72c7507fe26f2aaee2c69d5633ba",
   // "Returning from EFI Application from Boot Option"
   "7044f06303e54fa96c3fcd1a0f11047c03d209074470b1fd60460c9f007e28a6",
-  // The separator, which is four bytes of 0x00 or of 0xff.
-  "df3f619804a92fdb4057192dc43dd748ea778adc52bc498ce80524c014b81119",
-  "ad95131bc0b799c0b1af477fb14fcf26a6a9f76079e48bf090acb7e8367bfd0e",
+  ...SEPARATORS,
 ]);
 const UNUSED = "0".repeat(64);
 const SEPARATOR_ALONE = [
@@ -31,10 +34,16 @@ const SHA_256 = { pattern: /^[\da-f]{64}$/, description: "64 hex digits" };
 
 /** What a TPM can prove about a boot. Each default shuts a way around the pinned image. */
 export const BOOT_MEASUREMENTS: Record<string, MeasurementForm> = {
-  image: { ...SHA_256, meaning: "the EFI programs that were started" },
+  image: { ...SHA_256, meaning: "the EFI programs that were loaded" },
   ...Object.fromEntries(Array.from({ length: LASTING_PCRS }, (_, at) => [`pcr${at}`, SHA_256])),
   pcr2: { ...SHA_256, meaning: "EFI drivers and option ROMs", default: SEPARATOR_ALONE },
-  pcr8: { ...SHA_256, meaning: "an earlier attestation in this boot, or GRUB", default: UNUSED },
+  // No other value may be pinned, since `image` does not cover the command line that GRUB gives.
+  pcr8: {
+    pattern: /^0{64}$/,
+    description: "64 zeros",
+    meaning: "an earlier attestation in this boot, or GRUB",
+    default: UNUSED,
+  },
   pcr11: { ...SHA_256, meaning: "the image's sections, and the phase of the boot" },
   pcr12: { ...SHA_256, meaning: "additions to the kernel's command line", default: UNUSED },
   pcr13: { ...SHA_256, meaning: "extensions to the initramfs", default: UNUSED },
@@ -59,6 +68,10 @@ export async function measureBoot(pcrs: Map<number, Bytes>, log: Bytes): Promise
   // another, such as the image's own kernel with a different command line.
   const first = digests.findIndex((it) => !FIRMWARE_EVENTS.has(toHex(it)));
   if (first < 0) refuseAttestation("its event log shows no EFI program");
+  // Firmware logs the separator as it starts on the boot options. It runs SysPrep programs before
+  // that, and logs nothing between them, so there the image and its kernel could be two programs.
+  if (!digests.slice(0, first).some((it) => SEPARATORS.includes(toHex(it))))
+    refuseAttestation("its event log shows a program that ran before the boot options");
   return {
     ...Object.fromEntries([...pcrs].map(([index, value]) => [`pcr${index}`, toHex(value)])),
     image: await imageOf(digests.slice(first)),

@@ -48,7 +48,9 @@ function readHeader(log: Reader): Map<number, number> {
 
 function readSha256(reader: Reader, sizes: Map<number, number>): Bytes | undefined {
   let sha256: Bytes | undefined;
-  for (let count = reader.u32(); count > 0; count--) {
+  const count = reader.u32();
+  if (count > sizes.size) reader.fail("has an event with more digests than there are banks");
+  for (let index = 0; index < count; index++) {
     const bank = reader.u16();
     const value = reader.take(sizes.get(bank) ?? reader.fail("has a digest of an unlisted bank"));
     if (bank === ALG.sha256) sha256 = value;

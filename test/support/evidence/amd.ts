@@ -90,13 +90,13 @@ export function createAmd(modulusLength = 2048) {
 }
 
 /** Wraps a report as Azure's firmware does, with claims that name the VM and its vTPM's key. */
-export function hclReport(chip, id, ak, edit?) {
+export function hclReport(chip, id, ak, nonce, edit?) {
   const { n, e } = ak.export({ format: "jwk" });
   const claims = Buffer.from(
     JSON.stringify({
       keys: [{ kid: "HCLAkPub", key_ops: ["sign"], kty: "RSA", e, n }],
       "vm-configuration": { "secure-boot": true, vmUniqueId: id.toUpperCase() },
-      "user-data": "0".repeat(128),
+      "user-data": nonce.toString("hex").toUpperCase().padEnd(128, "0"),
     }),
   );
   const words = (...values) => Buffer.from(Uint32Array.from(values).buffer);

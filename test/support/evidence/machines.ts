@@ -38,7 +38,7 @@ export function createMachine(preset, amd, chip = amd.createChip()) {
   const [id, ak] = [randomUUID(), createAk("rsa")];
   const evidence = (nonce, { boot, report, quote } = {}) => ({
     ...chip.chain,
-    hclReport: hclReport(chip, id, ak.publicKey, report),
+    hclReport: hclReport(chip, id, ak.publicKey, nonce, report),
     ...ak.quote(nonce, boot, quote),
   });
   return { id, preset, pins: { measurement: LAUNCH, image: IMAGE_PIN }, evidence };
