@@ -32,6 +32,12 @@ export default defineConfig({
       project("unit", MINUTE),
       project("contract", 3 * MINUTE),
       project("cli", 5 * MINUTE),
+      project("agent", 20 * MINUTE, {
+        // The agent's tests run again here, against the compiled program.
+        include: ["test/agent/**/*.test.ts", "test/cli/{guest-*,azure-guest}.test.ts"],
+        exclude: ["test/cli/guest-install.test.ts"],
+        env: { AGENT_RUNTIME: "native" },
+      }),
       project("deploy", 5 * MINUTE),
       project("browser", 2 * MINUTE),
       project("guests", 5 * MINUTE),

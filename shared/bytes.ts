@@ -12,6 +12,11 @@ export function toText(bytes: Uint8Array): string {
   return decoder.decode(bytes);
 }
 
+/** Like `toText`, but puts U+FFFD in place of whatever is not UTF-8. */
+export function toLossyText(bytes: Uint8Array): string {
+  return new TextDecoder().decode(bytes);
+}
+
 /** How many bytes a value takes in JSON. */
 export function jsonSize(value: unknown): number {
   return toBytes(JSON.stringify(value)).length;

@@ -1,7 +1,9 @@
 // Builds every bundle into dist/, each with the licences of the code in it.
-import { copyFile, rm, writeFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { copyFile, cp, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { build } from "esbuild";
+import { compiledFolder } from "./agent/source.ts";
 import { BUNDLES } from "./bundles.ts";
 import { bundledPackages, noticesFor } from "./notices.ts";
 
@@ -14,3 +16,6 @@ await Promise.all(
     await writeFile(join(outdir, "THIRD-PARTY-NOTICES.txt"), noticesFor(bundledPackages(metafile)));
   }),
 );
+// The native agent is there only if `npm run build:agent` has compiled this very source.
+const compiled = compiledFolder();
+if (existsSync(compiled)) await cp(compiled, "dist/guest", { recursive: true });

@@ -7,6 +7,7 @@ const LICENCE_FILE = /^(?:licen[cs]e|copying)/i;
 // The Apache licence requires a package's NOTICE file to be passed on too.
 const NOTICE_FILE = /notice/i;
 const RULE = "=".repeat(80);
+export const MIT_TERMS = readFileSync(join(import.meta.dirname, "mit-terms.txt"), "utf8").trim();
 
 interface Manifest {
   name: string;
@@ -50,7 +51,11 @@ function noticeFor(folder: string): string {
   const manifest: Manifest = JSON.parse(read("package.json"));
   const own = textsOf(LICENCE_FILE);
   const texts = [...(own.length > 0 ? own : [declaredLicence(manifest)]), ...textsOf(NOTICE_FILE)];
-  return `${RULE}\n${manifest.name} ${manifest.version}\n${RULE}\n\n${texts.join("\n\n")}\n`;
+  return section(`${manifest.name} ${manifest.version}`, texts.join("\n\n"));
+}
+
+export function section(title: string, text: string): string {
+  return `${RULE}\n${title}\n${RULE}\n\n${text}\n`;
 }
 
 /**
@@ -61,6 +66,5 @@ function declaredLicence({ name, version, license, author }: Manifest): string {
   const holder = typeof author === "object" ? author.name : author;
   if (license !== "MIT" || !holder)
     throw new Error(`${name} ${version} has no licence file, so it cannot be bundled`);
-  const terms = readFileSync(join(import.meta.dirname, "mit-terms.txt"), "utf8").trim();
-  return `This package declares the MIT licence, and has no licence file.\nIts author is ${holder}.\n\n${terms}`;
+  return `This package declares the MIT licence, and has no licence file.\nIts author is ${holder}.\n\n${MIT_TERMS}`;
 }

@@ -1,10 +1,11 @@
 import { createReadStream, type Stats, statSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { hideFromGit } from "../../functions/hosts/node/hide-from-git.ts";
 import { failed, wrongCall } from "../../shared/errors.ts";
-import { writeAtomically } from "../files.ts";
+import { replaceFile } from "../files.ts";
 
-/** Makes git ignore a file, and the drafts of it that `writeAtomically` leaves if it is killed. */
+/** Makes git ignore a file, and the drafts of it that `replaceFile` leaves if it is killed. */
 export function hideSecretFile(path: string): void {
   hideFromGit(path, [".*.tmp"]);
 }
@@ -12,10 +13,12 @@ export function hideSecretFile(path: string): void {
 /** Writes a file whole or not at all, where neither git nor another user will see it. */
 export async function writeSecretFile(
   path: string,
-  content: Parameters<typeof writeAtomically>[1],
+  content: string | Uint8Array | AsyncIterable<Uint8Array>,
 ): Promise<void> {
   hideSecretFile(path);
-  await writeAtomically(path, content);
+  await replaceFile(path, 0o600, (draft) =>
+    writeFile(draft, content, { flag: "wx", mode: 0o600, flush: true }),
+  );
 }
 
 /**

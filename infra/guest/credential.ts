@@ -1,5 +1,4 @@
 import { execFile } from "node:child_process";
-import { promisify } from "node:util";
 import { BootsealError, failed } from "../../shared/errors.ts";
 import { instanceOf } from "../../shared/instance-id.ts";
 import { limits } from "../../shared/limits.ts";
@@ -60,31 +59,40 @@ function attestationFrom(program: string): CredentialSource {
   return {
     delivery: "attested",
     async obtain(nonce, signal) {
-      const { stdout } = await promisify(execFile)(program, [nonce], {
-        signal,
-        timeout: ATTEMPT_MS,
-        killSignal: "SIGKILL",
-        maxBuffer: limits.guestBodyBytes,
-      }).catch(({ code, stderr }) => {
-        // A program that ran and failed is tried again, since its service may be briefly out of
-        // reach. One that cannot start is not.
-        const isMissing = code === "ENOENT" || code === "EACCES";
-        throw new BootsealError(
-          isMissing ? "usage" : "unreachable",
-          `the attestation command ${program} failed with ${code ?? "a timeout"}${lastWords(stderr)}`,
-        );
-      });
+      const stdout = await runAttestation(program, nonce, signal);
       if (/^[\w-]+\.[\w-]+\.[\w-]+$/.test(stdout.trim())) return stdout.trim();
       throw failed(`the attestation command ${program} must print one JWT, and nothing else`);
     },
   };
 }
 
+function runAttestation(program: string, nonce: string, signal: AbortSignal): Promise<string> {
+  return new Promise((resolve, reject) => {
+    execFile(
+      program,
+      [nonce],
+      { signal, timeout: ATTEMPT_MS, killSignal: "SIGKILL", maxBuffer: limits.guestBodyBytes },
+      (error, stdout, stderr) => {
+        if (!error) return resolve(stdout);
+        // A program that ran and failed is tried again, since its service may be briefly out of
+        // reach. One that cannot start is not.
+        const code = String(error.code ?? "a timeout");
+        reject(
+          new BootsealError(
+            code === "ENOENT" || code === "EACCES" ? "usage" : "unreachable",
+            `the attestation command ${program} failed with ${code}${lastWords(stderr)}`,
+          ),
+        );
+      },
+    );
+  });
+}
+
 /**
  * Returns the last line of a program's errors. Anything that looks like a token is removed, since
  * every user of the machine can read the message.
  */
-function lastWords(stderr = ""): string {
+function lastWords(stderr: string): string {
   const line = stderr.trim().split("\n").at(-1) ?? "";
   return line && `: ${line.replace(/[\w.+/=-]{64,}/g, "…").slice(0, 200)}`;
 }

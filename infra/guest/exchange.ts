@@ -1,5 +1,5 @@
 import { calculateJwkThumbprint } from "jose";
-import type { Bytes } from "../../shared/bytes.ts";
+import { type Bytes, toLossyText } from "../../shared/bytes.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { limits } from "../../shared/limits.ts";
 import { problemIn } from "../../shared/problem.ts";
@@ -19,14 +19,14 @@ import {
 import type { CredentialSource } from "./credential.ts";
 import { type HttpReply, send } from "./http.ts";
 import { createInPlaceRecipient, hasSignatureOf } from "./in-place.ts";
+import type { Route } from "./route.ts";
 import { requireSecrecy } from "./settings.ts";
 
 /** What one attempt to fetch from a broker needs. */
 interface Attempt extends VerifyOptions {
   /** The broker's URL, with no final slash. */
   url: string;
-  /** PEM certificates to trust in place of Node's own list. */
-  ca?: string | undefined;
+  route?: Route | undefined;
   signal: AbortSignal;
 }
 
@@ -35,7 +35,8 @@ export async function fetchImageData(
   selector: Query,
 ): Promise<Verified<ImageClaims>> {
   const nonce = randomSecret();
-  const jws = await ask(attempt, `/image-data?${new URLSearchParams({ ...selector, nonce })}`);
+  const query = new URLSearchParams([...Object.entries(selector), ["nonce", nonce]]);
+  const jws = await ask(attempt, `/image-data?${query}`);
   return verifyImageData(jws, { ...attempt, selector, nonce, screen: hasSignatureOf });
 }
 
@@ -61,10 +62,10 @@ export async function fetchInstanceData(
   return verifyInstanceData(decrypt(jwe), request);
 }
 
-async function ask({ url, ca, signal }: Attempt, path: string, body?: string): Promise<Bytes> {
+async function ask({ url, route, signal }: Attempt, path: string, body?: string): Promise<Bytes> {
   const reply = await send(new URL(url + path), {
     ...(body && { body, headers: { "content-type": "application/json" } }),
-    ca,
+    route,
     maxBytes: limits.replyBytes,
     signal,
   });
@@ -76,7 +77,7 @@ async function ask({ url, ca, signal }: Attempt, path: string, body?: string): P
 }
 
 export function describeRefusal(url: string, { status, body }: HttpReply): string {
-  const problem = problemIn(new TextDecoder().decode(body));
+  const problem = problemIn(toLossyText(body));
   const reason = problem
     ? `${problem.message.slice(0, 300)} (${problem.code})`
     : "check the URL, and any proxy on the way";

@@ -1,4 +1,4 @@
-import { ignitionConfig } from "../../shared/provisioners/ignition/render.ts";
+import { ignitionConfig } from "../../shared/provisioners/ignition/config.ts";
 
 /**
  * An Ignition config that stops Afterburn, the cloud agent of CoreOS and Flatcar, from taking SSH

@@ -4,9 +4,10 @@
 
 import { createDecipheriv, createECDH, createVerify, type ECDH, hash } from "node:crypto";
 import { base64url } from "jose";
+import * as z from "zod/mini";
 import { type Bytes, toText } from "../../shared/bytes.ts";
-import { splitCompact } from "../../shared/signing/compact.ts";
-import { CIPHER, undecryptable } from "../../shared/signing/encrypt.ts";
+import { parseJson } from "../../shared/parse.ts";
+import { CIPHER, splitCompact, undecryptable } from "../../shared/signing/compact.ts";
 import { type PublicKey, pointOf, publicKeySchema } from "../../shared/signing/keyset.ts";
 import { spend } from "./spent-chunks.ts";
 
@@ -15,6 +16,8 @@ const { encode, decode } = base64url;
 /** This is a multiple of four, so that each piece can be decoded as base64 by itself. */
 const PIECE_BYTES = 32 * 1024;
 const UNCOMPRESSED_POINT = Buffer.of(4);
+
+const headerSchema = z.object({ epk: publicKeySchema });
 
 /** Whether `key` made the ES256 signature of a compact JWS. */
 export function hasSignatureOf(jws: Bytes, key: PublicKey): boolean {
@@ -54,7 +57,12 @@ export function createInPlaceRecipient(): { key: PublicKey; decrypt(jwe: Bytes):
 /** The header's algorithms are not read: a JWE that was made with any others fails its tag. */
 function decrypt([header, , iv, content, tag]: Bytes[], own: ECDH): Bytes {
   if (!header || !iv || !content || !tag) throw new Error("not a compact JWE");
-  const sender = publicKeySchema.parse(JSON.parse(toText(decode(header))).epk);
+  const sender = parseJson(
+    headerSchema,
+    toText(decode(header)),
+    "malformed-reply",
+    "the header",
+  ).epk;
   const decipher = createDecipheriv("aes-256-gcm", contentKey(own, sender), decode(iv), {
     authTagLength: 16,
   });

@@ -10,13 +10,12 @@ export const voucherSchema = z.object({
   keysetExpires: z.int(),
 });
 
-const receiptSchema = z.object({
+const receiptSchema = z.extend(voucherSchema, {
   issuer: z.string(),
   instance: z.nullable(z.string()),
   selector: z.record(z.string(), z.string()),
   revision: z.string(),
   layers: z.array(z.string()),
-  ...voucherSchema.shape,
 });
 
 export const bootRecordSchema = z.object({

@@ -9,7 +9,8 @@ import { fetchImageData, fetchInstanceData } from "./exchange.ts";
 import { raiseFloor, readFloors } from "./floors.ts";
 import { readImageSelector } from "./os-release.ts";
 import { retryUntil } from "./retry.ts";
-import { IMAGE_PATHS, readCertificates, type Settings } from "./settings.ts";
+import { routeOf } from "./route.ts";
+import { IMAGE_PATHS, type Settings } from "./settings.ts";
 import { machineState, type State } from "./state.ts";
 
 /**
@@ -30,11 +31,11 @@ export async function fetchReply(
   settings: Settings,
   { trustFile = IMAGE_PATHS.trust, osRelease, state = machineState }: Places = {},
 ): Promise<Reply> {
-  const { url, ca, channel, labels, deadline } = settings;
+  const { url, channel, labels, deadline } = settings;
   const broker = {
     url,
     trust: parseTrust(await readText(trustFile)),
-    ca: ca && (await readCertificates(ca)),
+    route: await routeOf(settings),
     floors: await readFloors(state),
   };
   let reply: Reply;

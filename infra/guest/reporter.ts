@@ -5,7 +5,8 @@ import { tokenShown } from "./credential.ts";
 import { describeRefusal } from "./exchange.ts";
 import { send } from "./http.ts";
 import type { Reply } from "./reply.ts";
-import { keepsSecrets, readCertificates, type Settings, settingsSchema } from "./settings.ts";
+import { routeOf } from "./route.ts";
+import { keepsSecrets, type Settings, settingsSchema } from "./settings.ts";
 import { readUuid } from "./smbios.ts";
 
 export const REPORTER_FILE = "reporter.json";
@@ -46,7 +47,7 @@ export async function sendReport(report: unknown, reporter: Reporter): Promise<s
   const answer = await send(new URL(`${settings.url}/instance-report`), {
     body: JSON.stringify({ credential: token, report }),
     headers: { "content-type": "application/json" },
-    ca: settings.ca && (await readCertificates(settings.ca)),
+    route: await routeOf(settings),
     maxBytes: ANSWER_BYTES,
     signal: AbortSignal.timeout(ATTEMPT_MS),
   });

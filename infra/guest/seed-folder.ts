@@ -1,9 +1,10 @@
 import { hash } from "node:crypto";
-import { lstat, mkdir, mkdtemp, readFile, realpath, rename, rm, writeFile } from "node:fs/promises";
+import { lstat, mkdir, mkdtemp, readFile, realpath, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { failed, messageOf } from "../../shared/errors.ts";
 import { warn } from "../exit.ts";
+import { writeDurably } from "../files.ts";
 import { type Reply, userDataOf } from "./reply.ts";
 import type { State } from "./state.ts";
 
@@ -82,8 +83,7 @@ async function replaceFiles(
 ): Promise<void> {
   const drafts = await mkdtemp(join(folder, ".bootseal-"));
   try {
-    for (const [name, content] of files)
-      await writeFile(join(drafts, name), content, { mode: 0o600, flush: true });
+    for (const [name, content] of files) await writeDurably(join(drafts, name), content, 0o600);
     for (const [name, print] of found) {
       const path = join(folder, name);
       if (removable.includes(print)) {

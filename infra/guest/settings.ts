@@ -25,6 +25,7 @@ export const settingsSchema = z.strictObject({
   url: z.string(),
   mode: z.enum(MODES),
   ca: z.optional(z.string()),
+  proxy: z.optional(z.string()),
   tokenFile: z.optional(z.string()),
   tokenSmbios: z.optional(z.enum(TOKEN_FIELDS)),
   attestationCommand: z.optional(z.string()),
@@ -63,6 +64,7 @@ export function checkSettings(settings: Settings): Settings {
   if (!url || !/^https?:$/.test(url.protocol) || url.href !== url.origin + url.pathname) {
     throw wrongCall("--url is the broker's http or https address, with no user, query or fragment");
   }
+  if (settings.proxy !== undefined) checkProxy(settings.proxy, url);
   const credentials = "--token-file, --token-smbios and --attestation-command";
   if (mode === "beside") {
     if (countCredentials(settings) > 0)
@@ -80,6 +82,14 @@ export function checkSettings(settings: Settings): Settings {
     if (settings.attestationCommand === undefined) requireSecrecy(url.href);
   }
   return { ...settings, url: url.href.replace(/\/+$/, "") };
+}
+
+function checkProxy(address: string, broker: URL): void {
+  const proxy = URL.parse(address);
+  // Every user of a guest can read its settings, so they hold no password.
+  if (proxy?.protocol !== "http:" || proxy.href !== `${proxy.origin}/`)
+    throw wrongCall("--proxy is an http URL, with no user or path");
+  if (broker.protocol !== "https:") throw wrongCall("--proxy needs an https URL for the broker");
 }
 
 export function keepsSecrets(url: string): boolean {

@@ -35,7 +35,7 @@ export class State {
 export const machineState = new State("/var/lib/bootseal");
 
 export function readIfPresent(path: string): Promise<Buffer | undefined> {
-  return (readBytes(path) as Promise<Buffer>).catch((error) => {
+  return readBytes(path).catch((error) => {
     if (error.cause?.code === "ENOENT") return undefined;
     throw error;
   });

@@ -44,8 +44,7 @@ export function isWholeKey(type: string, base64: string): boolean {
     );
     return skip(4 + length) && check(blob.slice(offset - length, offset));
   };
-  const fields = (count: number): boolean =>
-    Array.from({ length: count }, () => anything).every(field);
+  const fields = (count: number): boolean => count === 0 || (field(anything) && fields(count - 1));
   const key = (): boolean => layoutOf(type)?.every(field) ?? false;
   if (!field((name) => name === type)) return false;
   // A certificate: nonce, key, serial and kind, id and principals, validity, options up to the

@@ -1,4 +1,7 @@
 import type { Bytes } from "../bytes.ts";
+import { BootsealError } from "../errors.ts";
+
+export const CIPHER = "A256GCM";
 
 const DOT = 0x2e;
 /** This is far above the size of the largest header, which holds a keyset. */
@@ -19,4 +22,11 @@ export function splitCompact(token: Bytes, count: 3 | 5): Bytes[] | undefined {
   }
   const fits = parts.every((part, index) => index === count - 2 || part.length <= SHORT_PART_BYTES);
   return parts.length === count && fits ? parts : undefined;
+}
+
+export function undecryptable(): BootsealError {
+  return new BootsealError(
+    "malformed-reply",
+    "the reply is damaged, or is not encrypted to this request's key",
+  );
 }

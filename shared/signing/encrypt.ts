@@ -1,10 +1,10 @@
 import { CompactEncrypt, compactDecrypt, exportJWK, generateKeyPair, importJWK } from "jose";
 import { type Bytes, toBytes, toText } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
+import { CIPHER, undecryptable } from "./compact.ts";
 import { type PublicKey, pointOf } from "./keyset.ts";
 
 const KEY_AGREEMENT = "ECDH-ES";
-export const CIPHER = "A256GCM";
 
 /** A guest's key for one request. Its private half never leaves the process. */
 export interface Recipient {
@@ -41,13 +41,6 @@ export async function createRecipient(): Promise<Recipient> {
           throw undecryptable();
         }),
   };
-}
-
-export function undecryptable(): BootsealError {
-  return new BootsealError(
-    "malformed-reply",
-    "the reply is damaged, or is not encrypted to this request's key",
-  );
 }
 
 export async function encryptTo(recipient: PublicKey, jws: Bytes | string): Promise<string> {

@@ -18,11 +18,15 @@ export const publicKeySchema = z.object({
 });
 export const privateKeySchema = z.object({ ...point, kid: z.string(), d: z.string() });
 
+// Runtimes differ in what else they would take for a coordinate, so a verifier accepts only this.
+const coordinate = z.string().check(z.regex(/^[\w-]{43}$/));
+const verifyingKeySchema = z.extend(publicKeySchema, { x: coordinate, y: coordinate });
+
 export const keysetSchema = z.object({
   iss: z.string(),
   version: z.int(),
   exp: z.int(),
-  keys: z.array(z.extend(publicKeySchema, { kid: z.string() })),
+  keys: z.array(z.extend(verifyingKeySchema, { kid: z.string() })),
 });
 
 const trustSchema = z.object({
@@ -31,11 +35,11 @@ const trustSchema = z.object({
   /** The oldest keyset version to accept. A keyset lists the broker's current signing keys. */
   minKeysetVersion: z.int(),
   /** The public root keys, one of which must have signed the keyset. */
-  keys: z.array(publicKeySchema).check(z.minLength(1)),
+  keys: z.array(verifyingKeySchema).check(z.minLength(1)),
 });
 
 /** A P-256 public key, as a JWK. */
-export type PublicKey = z.infer<z.ZodMiniObject<typeof point>>;
+export type PublicKey = Pick<PrivateKey, keyof typeof point>;
 export type PrivateKey = z.infer<typeof privateKeySchema>;
 /** The signing keys that a root key vouches for. */
 export type Keyset = z.infer<typeof keysetSchema>;

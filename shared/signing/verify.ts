@@ -1,10 +1,5 @@
-import {
-  calculateJwkThumbprint,
-  compactVerify,
-  decodeProtectedHeader,
-  type JWSHeaderParameters,
-} from "jose";
-import type { ZodMiniType } from "zod/mini";
+import { calculateJwkThumbprint, compactVerify, decodeProtectedHeader } from "jose";
+import type { $ZodType } from "zod/v4/core";
 import { type Bytes, toBytes, toText } from "../bytes.ts";
 import { BootsealError, quoted, type RefusalCode } from "../errors.ts";
 import { parseJson } from "../parse.ts";
@@ -147,7 +142,7 @@ export async function verifyInstanceData(
 async function verifyReply<Claims extends ImageClaims>(
   reply: string | Bytes,
   type: string,
-  schema: ZodMiniType<Claims>,
+  schema: $ZodType<Claims>,
   options: VerifyOptions,
   now = options.now ?? epochSeconds(),
 ): Promise<Verified<Claims>> {
@@ -201,8 +196,8 @@ async function verifyKeyset(
   return refuse("foreign-root", "the keyset is not signed by a root key in trust.json");
 }
 
-function readHeader(jws: Bytes, what: string): JWSHeaderParameters {
-  let header: JWSHeaderParameters;
+function readHeader(jws: Bytes, what: string): Record<string, unknown> {
+  let header: Record<string, unknown>;
   try {
     header = decodeProtectedHeader({
       protected: toText(splitCompact(jws, 3)?.[0] ?? new Uint8Array()),
@@ -216,6 +211,8 @@ function readHeader(jws: Bytes, what: string): JWSHeaderParameters {
       `${what} uses the algorithm ${quoted(textOf(header.alg))}, not ${ALGORITHM}`,
     );
   }
+  // Such an extension could change what the signature covers, and a broker uses none.
+  if (header.crit !== undefined) refuse("malformed-reply", `${what} has a critical extension`);
   return header;
 }
 

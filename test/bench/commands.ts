@@ -1,7 +1,5 @@
-import { randomBytes } from "node:crypto";
-import { join } from "node:path";
 import { folderOf } from "../support/catalog.ts";
-import { AGENT, CLI, run } from "../support/process.ts";
+import { CLI, run } from "../support/process.ts";
 import { provider } from "../support/provider.ts";
 import { catalogOf } from "./catalogs.ts";
 import { brokerWith, keys } from "./hosts.ts";
@@ -66,74 +64,5 @@ export async function benchCatalogCommands() {
       "5 layers of 1,000 rows, ms",
     ],
     rows,
-  );
-}
-
-export async function benchGuestCommands({ rounds }) {
-  const columns = [];
-  const names = [
-    "`bootseal-guest fetch`",
-    "`bootseal-guest fetch --token-file`",
-    "`verify`",
-    "`instance put`",
-    "Node, doing nothing",
-  ];
-  for (const bytes of [4096, 768 * 1024]) {
-    await using broker = await brokerWith("node", catalogOf(10, { bytes }));
-    const userData = randomBytes(bytes);
-    const { token } = await broker.register("vm", {
-      delivery: "token",
-      userData: userData.toString("base64"),
-    });
-    const cwd = await folderOf({
-      token,
-      userData,
-      "os-release": "ID=debian\n",
-      reply: await broker.text("/image-data?os=debian"),
-    });
-    const trust = ["--trust", keys.paths.trust];
-    const agent = [
-      ...AGENT,
-      "fetch",
-      "--url",
-      broker.url,
-      ...trust,
-      "--out",
-      "out",
-      "--os-release",
-      "os-release",
-      "--state",
-      join(cwd, "state"),
-    ];
-    const commands = [
-      agent,
-      [...agent, "--token-file", "token"],
-      [...CLI, "verify", "reply", ...trust, "--os", "debian"],
-      [
-        ...CLI,
-        "instance",
-        "put",
-        "other",
-        "--replace",
-        "--delivery",
-        "token",
-        "--os",
-        "debian",
-        "--user-data",
-        "userData",
-      ],
-      [process.execPath, "-e", ""],
-    ];
-    columns.push(
-      await timeEach(
-        commands.map((command) => succeed(command, { cwd, env: environmentOf(broker) })),
-        rounds,
-      ),
-    );
-  }
-  printTable(
-    "The agent, and other commands",
-    ["Command", "4 KiB, ms", "768 KiB, ms"],
-    names.map((name, index) => [name, ...columns.map((times) => times[index])]),
   );
 }

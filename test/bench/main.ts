@@ -49,7 +49,8 @@ const { benchColdStart } = await import("./cold-start.ts");
 const { benchMemory } = await import("./memory.ts");
 const { benchPeakMemory } = await import("./peak-memory.ts");
 const { benchWaits } = await import("./waits.ts");
-const { benchCatalogCommands, benchGuestCommands } = await import("./commands.ts");
+const { benchCatalogCommands } = await import("./commands.ts");
+const { benchAgent } = await import("./agent.ts");
 
 const onEachHost =
   (bench, hosts = ["node", "workerd"]) =>
@@ -67,7 +68,7 @@ const SECTIONS = {
   "peak-memory": () => benchPeakMemory(options),
   waits: onEachHost(benchWaits, ["node", "workerd", "azure"]),
   commands: benchCatalogCommands,
-  agent: () => benchGuestCommands(options),
+  agent: () => benchAgent(options),
 };
 const unknown = positionals.find((name) => !Object.hasOwn(SECTIONS, name));
 if (unknown) throw new Error(`${unknown} is not one of ${Object.keys(SECTIONS).join(", ")}`);

@@ -6,10 +6,10 @@ import { fetchImageData, fetchInstanceData } from "../../infra/guest/exchange.ts
 import { limits } from "../../shared/limits.ts";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import { EARLY_ENDS, honest, httpReply, raw } from "../support/guest-proxy.ts";
-import { AGENT, run } from "../support/process.ts";
+import { AGENT, RUNTIME, run } from "../support/process.ts";
 
 const { broker, proxy, web, createGuest, expectFailure } = await setUpFetching();
-const [NODE, BUNDLE] = AGENT;
+const [PROGRAM, ...SCRIPT] = AGENT;
 
 // For a reply of unknown length the agent reserves room up to the limit. At the real limit,
 // thousands of such replies keep this process busy collecting garbage.
@@ -37,19 +37,24 @@ describe.each([
     await expectFailure(await createGuest(), [...args, "--deadline", "1"], code, reason);
   });
 
-  // These two run in this process, since they make thousands of exchanges.
-  test("refuses a good body unless its status is 200", async () => {
-    for (let status = 0; status < 1000; status++) {
-      const digits = String(status).padStart(3, "0");
-      proxy.behave = async (request) =>
-        raw(httpReply(digits, await honest(request), true))(request);
-      expect(await outcome(), digits).toMatch(
-        status === 200 ? /^ok$/ : /^BootsealError (failed|unreachable)$/,
-      );
-    }
-  }, 120_000);
+  // These two run in this process, since they make thousands of exchanges. The native agent has
+  // tests of its own for them.
+  test.runIf(RUNTIME === "node")(
+    "refuses a good body unless its status is 200",
+    async () => {
+      for (let status = 0; status < 1000; status++) {
+        const digits = String(status).padStart(3, "0");
+        proxy.behave = async (request) =>
+          raw(httpReply(digits, await honest(request), true))(request);
+        expect(await outcome(), digits).toMatch(
+          status === 200 ? /^ok$/ : /^BootsealError (failed|unreachable)$/,
+        );
+      }
+    },
+    120_000,
+  );
 
-  test.each([
+  test.runIf(RUNTIME === "node").each([
     // Here the hang-up itself ends the body, so only verification can tell that it is short.
     ["no length", (body) => `HTTP/1.1 200 OK\r\n\r\n${body}`, Infinity],
     // Here HTTP itself notices a short body, so only the first and last 70 bytes are tried.
@@ -81,7 +86,7 @@ describe.each([
     "writes nothing when %s ends it",
     async (signal) => {
       const guest = await createGuest();
-      const child = spawn(NODE, [BUNDLE, ...guest.call(args)], guest.options);
+      const child = spawn(PROGRAM, [...SCRIPT, ...guest.call(args)], guest.options);
       proxy.behave = () => void child.kill(signal);
       expect(await once(child, "close")).toEqual([null, signal]);
       expect(existsSync(guest.out)).toBe(false);
@@ -90,7 +95,7 @@ describe.each([
 
   test("fails when memory runs out", async () => {
     const guest = await createGuest();
-    const child = spawn(NODE, [BUNDLE, ...guest.call(args)], guest.options);
+    const child = spawn(PROGRAM, [...SCRIPT, ...guest.call(args)], guest.options);
     proxy.behave = async (request) => {
       await run(["prlimit", `--pid=${child.pid}`, "--data=1", "--core=0"]);
       return (await honest(request)).padEnd(32 << 20);
@@ -104,21 +109,28 @@ describe.each([
   });
 });
 
-test("a command whose work never settles exits 1, where Node would exit silently", async () => {
-  const guest = await createGuest();
-  const stall = 'data:text/javascript,import fs from "node:fs"; fs.open = () => {}';
-  for (const args of [
-    guest.call([]),
-    ["status"],
-    ["boot", "network"],
-    ["azure", "--ovf=ovf", "--out=out"],
-  ]) {
-    expect(await run([NODE, "--import", stall, BUNDLE, ...args], guest.options)).toMatchObject({
-      code: 1,
-      stderr: "bootseal-guest: the command stopped before its work was done\n",
-    });
-  }
-});
+// Only on Node can a test replace a function inside the program.
+test.runIf(RUNTIME === "node")(
+  "a command whose work never settles exits 1, where Node would exit silently",
+  async () => {
+    const guest = await createGuest();
+    const stall =
+      'data:text/javascript,import fs from "node:fs"; fs.promises.open = () => new Promise(() => {})';
+    for (const args of [
+      guest.call([]),
+      ["status"],
+      ["boot", "network"],
+      ["azure", "--ovf=ovf", "--out=out"],
+    ]) {
+      expect(
+        await run([PROGRAM, "--import", stall, ...SCRIPT, ...args], guest.options),
+      ).toMatchObject({
+        code: 1,
+        stderr: "bootseal-guest: the command stopped before its work was done\n",
+      });
+    }
+  },
+);
 
 test("a result that cannot be printed is a failure", async () => {
   expect(await run(["sh", "-c", '"$@" >/dev/full', "-", ...AGENT, "--version"])).toMatchObject({

@@ -10,7 +10,7 @@ import { writeFiles } from "../support/files.ts";
 import { AS_WEB, setUpFetching, USER_DATA } from "../support/guest-fetch.ts";
 import { createCertificate, down, honest, startProxy } from "../support/guest-proxy.ts";
 import { makeKeys } from "../support/keys.ts";
-import { AGENT, bootseal } from "../support/process.ts";
+import { AGENTS, bootseal } from "../support/process.ts";
 
 const issuer = await createIssuer("trustee");
 const { broker, proxy, revision, web, createGuest, expectFailure } = await setUpFetching({
@@ -132,5 +132,5 @@ test("the default deadline outlasts the broker's wait for an issuer's new key, w
 });
 
 test("the agent's bundle is under 200 KB", async () => {
-  expect((await stat(AGENT[1])).size).toBeLessThan(200_000);
+  expect((await stat(AGENTS.node[1])).size).toBeLessThan(200_000);
 });

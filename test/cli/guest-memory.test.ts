@@ -3,12 +3,11 @@ import { describe, expect, test } from "vitest";
 import { encryptTo } from "../../shared/signing/encrypt.ts";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import { honest } from "../support/guest-proxy.ts";
-import { AGENT, run } from "../support/process.ts";
+import { runMeasured } from "../support/peak-memory.ts";
+import { AGENT } from "../support/process.ts";
 
 const MiB = 1 << 20;
 const SIZE = 95 * MiB;
-const PRINT_PEAK = `data:text/javascript,import fs from "node:fs";
-  process.on("exit", () => console.log(/VmHWM:\\s*(\\d+)/.exec(fs.readFileSync("/proc/self/status"))[1]))`;
 
 const { broker, proxy, createGuest } = await setUpFetching();
 const jws = await broker.text("/image-data?os=debian");
@@ -16,12 +15,8 @@ const jws = await broker.text("/image-data?os=debian");
 async function measure(args, behave) {
   const guest = await createGuest();
   proxy.behave = behave;
-  const [node, bundle] = AGENT;
-  const result = await run(
-    [node, "--import", PRINT_PEAK, bundle, ...guest.call(args)],
-    guest.options,
-  );
-  return { ...result, peak: Number(result.stdout) * 1024, wrote: existsSync(guest.out) };
+  const result = await runMeasured([...AGENT, ...guest.call(args)], guest.options);
+  return { ...result, wrote: existsSync(guest.out) };
 }
 
 const swollen = (token, index, part = "A".repeat(SIZE)) =>

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { cloudConfig, marked } from "../support/catalog.ts";
 import { brokerForFile, proxyForFile } from "../support/file-broker.ts";
+import { moveAgentAside } from "../support/guest-image.ts";
 import { down, honest } from "../support/guest-proxy.ts";
 import { RELEASES } from "./support/cloud-init.ts";
 import { createVerifyingJail, statusIn } from "./support/verifying-jail.ts";
@@ -108,10 +109,10 @@ describe.each(RELEASES)("under %s's cloud-init", (release) => {
 
   test("an agent that is killed before the network is up does not cost a VM its address", async () => {
     const { id, jail, expectUntouched } = await provisionedVm();
-    const launcher = await jail.read(LAUNCHER);
+    const real = await moveAgentAside(jail.root);
     await jail.write(
       LAUNCHER,
-      launcher.replace("exec", '[ "$2" != local ] || kill -KILL $$\nexec'),
+      `#!/bin/sh\n[ "$2" != local ] || kill -KILL $$\nexec ${real} "$@"\n`,
       0o755,
     );
     expect(await jail.boot()).toMatchObject({ instanceId: id, errors: [] });

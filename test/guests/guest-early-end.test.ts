@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { cloudConfig } from "../support/catalog.ts";
 import { brokerForFile, proxyForFile } from "../support/file-broker.ts";
+import { moveAgentAside } from "../support/guest-image.ts";
 import { EARLY_ENDS, honest } from "../support/guest-proxy.ts";
 import { RELEASES } from "./support/cloud-init.ts";
 import { createVerifyingJail } from "./support/verifying-jail.ts";
@@ -67,8 +68,7 @@ describe.each(RELEASES)("%s's cloud-init", (release) => {
     "in %s mode applies nothing until the agent gives a whole result",
     async (mode) => {
       const jail = await createVm(release, mode);
-      const launcher = await jail.read(LAUNCHER);
-      const real = launcher.split("\n")[1].replace("exec ", "");
+      const real = `${await moveAgentAside(jail.root)} "$@"`;
       for (const [script, reason] of [
         ["exit 0", "printed no whole result"],
         ["echo null", "printed no whole result"],
@@ -83,7 +83,7 @@ describe.each(RELEASES)("%s's cloud-init", (release) => {
         expect(boot.log + boot.output).not.toContain(btoa(USER_DATA));
         expect(await jail.exists("/var/tmp/ran"), script).toBe(false);
       }
-      await jail.write(LAUNCHER, launcher, 0o755);
+      await jail.write(LAUNCHER, `#!/bin/sh\nexec ${real}\n`, 0o755);
       expect(await jail.boot()).toMatchObject({ instanceId: "web", errors: [] });
       expect((await jail.read("/var/tmp/ran")).split("\n").sort()).toEqual([
         "",

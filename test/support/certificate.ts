@@ -1,4 +1,5 @@
 import { createPublicKey, sign, X509Certificate } from "node:crypto";
+import { isIPv4 } from "node:net";
 
 const hex = (text) => Buffer.from(text, "hex");
 export function der(tag, ...parts) {
@@ -18,7 +19,7 @@ const WITH_SHA256 = {
 const [COMMON_NAME, ALTERNATIVE_NAME] = [oid("550403"), oid("551d11")];
 
 /**
- * A self-signed certificate for an IPv4 address. Node cannot make one, and `npm test` may not need
+ * A self-signed certificate for an IPv4 address or a name. Node cannot make one, and `npm test` may not need
  * openssl.
  */
 export function selfSigned(privateKey, address = "127.0.0.1") {
@@ -26,12 +27,8 @@ export function selfSigned(privateKey, address = "127.0.0.1") {
   const name = sequence(der(0x31, sequence(COMMON_NAME, der(0x0c, "test"))));
   const validity = sequence(der(0x17, "000101000000Z"), der(0x18, "99991231235959Z"));
   const publicKey = createPublicKey(privateKey).export({ format: "der", type: "spki" });
-  const extensions = der(
-    0xa3,
-    sequence(
-      sequence(ALTERNATIVE_NAME, der(0x04, sequence(der(0x87, address.split(".").map(Number))))),
-    ),
-  );
+  const holder = isIPv4(address) ? der(0x87, address.split(".").map(Number)) : der(0x82, address);
+  const extensions = der(0xa3, sequence(sequence(ALTERNATIVE_NAME, der(0x04, sequence(holder)))));
   const [version3, serial] = [der(0xa0, der(0x02, [2])), der(0x02, [1])];
   const body = sequence(version3, serial, algorithm, name, validity, name, publicKey, extensions);
   return new X509Certificate(

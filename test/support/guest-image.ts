@@ -1,7 +1,7 @@
-import { cp, mkdir } from "node:fs/promises";
+import { cp, mkdir, rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { resolveInRoot } from "../../infra/cli/image/root.ts";
-import { bootseal, run } from "./process.ts";
+import { bootseal, RUNTIME, run } from "./process.ts";
 
 export const CLOUD_INIT = { "/usr/lib/python3/dist-packages/cloudinit/sources/__init__.py": "" };
 export const IGNITION = { "/usr/lib/dracut/modules.d/30ignition/module-setup.sh": "" };
@@ -31,6 +31,7 @@ export async function installGuest(root, url, keys, args, options?) {
     url,
     "--trust",
     keys.paths.trust,
+    ...(args.includes("--runtime") ? [] : ["--runtime", RUNTIME]),
     ...args,
   ];
   const { code, stdout, stderr } = await bootseal(call, options);
@@ -53,4 +54,11 @@ export function smbiosTable(...strings) {
     structure(11, [strings.length], strings),
     structure(127, [], []),
   ]);
+}
+
+/** Renames a root's agent, so that a script can stand in for it. Returns its new path in the guest. */
+export async function moveAgentAside(root) {
+  const path = "/usr/bin/real-agent";
+  await rename(join(root, "usr/bin/bootseal-guest"), join(root, path));
+  return path;
 }

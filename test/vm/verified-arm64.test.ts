@@ -17,9 +17,15 @@ test("an aarch64 root gets the pinned Node from npm, and its agent verifies unde
   await broker.publish({ ...marked("arm"), "10-mark/layer.yaml": "match: { arch: arm64 }" });
 
   const env = { npm_config_cache: join(folder, "npm"), npm_config_offline: "true" };
-  const report = await installGuest(inRoot("/"), broker.url, broker.keys, ["--mode", "beside"], {
-    env,
-  });
+  const report = await installGuest(
+    inRoot("/"),
+    broker.url,
+    broker.keys,
+    ["--mode", "beside", "--runtime", "node"],
+    {
+      env,
+    },
+  );
   expect(report).toMatchObject({ architecture: "aarch64", provisioner: "ignition" });
 
   await writeFile(inRoot("os-release"), "ID=debian\n");

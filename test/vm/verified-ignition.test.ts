@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { IMDS_KEY, imdsReply, ovfDocument } from "../support/azure.ts";
 import { ignition } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
+import { moveAgentAside } from "../support/guest-image.ts";
 import { honest, httpReply, raw, startProxy, tampering } from "../support/guest-proxy.ts";
 import { COREOS_STAND_INS, TRACES } from "./support/coreos-stand-ins.ts";
 import { createDisk, createIso } from "./support/disk.ts";
@@ -43,10 +44,10 @@ const HARMLESS = [
   "afterburn-network-kargs--provider=metal",
 ];
 // The real agent, unless a kernel argument asks for one that exits 0 without its whole result.
-const LAUNCHER = `#!/bin/sh
+const launcherOf = (real) => `#!/bin/sh
 read -r arguments </proc/cmdline
 case $arguments in *test.idle=$1*) exit 0 ;; esac
-/usr/lib/bootseal/node /usr/lib/bootseal/bootseal-guest.mjs "$@" || exit
+${real} "$@" || exit
 case $arguments in *test.partial*) rm /usr/lib/ignition/user.ign ;; esac
 `;
 let platform;
@@ -54,10 +55,12 @@ let azure;
 let imds;
 
 async function finishImage(root) {
+  const real = await moveAgentAside(root);
   await writeFiles(root, {
+    "/etc/dracut.conf.d/real-agent.conf": `install_items+=" ${real} "\n`,
     ...COREOS_STAND_INS,
     ...UNBOOTED,
-    "/usr/bin/bootseal-guest": { content: LAUNCHER, mode: 0o755 },
+    "/usr/bin/bootseal-guest": { content: launcherOf(real), mode: 0o755 },
   });
   await rebuildInitramfs(root);
 }

@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { wrongCall } from "../../../shared/errors.ts";
 import { formatBytes } from "../../../shared/limits.ts";
@@ -17,12 +16,13 @@ import {
   type Settings,
   TOKEN_FIELDS,
 } from "../../guest/settings.ts";
-import { packageFile } from "../../package-files.ts";
+import { agentFiles, chooseRuntime, NODE_LICENCE, RUNTIMES, type Runtime } from "../image/agent.ts";
+import { caStoreOf } from "../image/ca-store.ts";
 import { cloudInitGlue } from "../image/cloud-init-glue.ts";
 import { azureGlue, dracutGlue, PLAIN_PATH } from "../image/dracut-glue.ts";
-import { glueFile, type ImageFiles } from "../image/glue.ts";
+import type { ImageFiles } from "../image/glue.ts";
 import { installFiles } from "../image/install.ts";
-import { architectureOfImage, nodeFor } from "../image/node-runtime.ts";
+import { architectureOfImage } from "../image/node-runtime.ts";
 import { NODE, requireProgram } from "../image/program.ts";
 import { findProvisioner, PROVISIONERS, type Provisioner } from "../image/provisioner.ts";
 import { ImageRoot } from "../image/root.ts";
@@ -35,14 +35,12 @@ interface InstallOptions extends JsonOption, Omit<Settings, "labels" | "hostLabe
   provisioner?: Provisioner;
   label?: string[];
   hostLabel?: string[];
+  runtime?: Runtime;
   node?: string;
   azure?: boolean;
   azureDisc: string;
   azureArg?: string[];
 }
-
-const AGENT_FOLDER = "/usr/lib/bootseal";
-const AGENT_FILES = ["bootseal-guest.mjs", "LICENSE.txt", "THIRD-PARTY-NOTICES.txt"];
 
 export function addTo(program: Command): void {
   program
@@ -79,7 +77,8 @@ export function addTo(program: Command): void {
       repeated,
     )
     .option("--channel <name>", "beside: default: stable")
-    .option("--ca <file>", "PEM certificates to trust for HTTPS, in place of Node's list")
+    .option("--ca <file>", "PEM certificates to trust for HTTPS, in place of the image's")
+    .option("--proxy <url>", "an HTTP proxy through which the guest reaches the broker")
     .option(
       "--deadline <seconds>",
       "how long a first boot keeps trying",
@@ -109,7 +108,10 @@ export function addTo(program: Command): void {
       `datasource, with cloud-init: where a VM on Azure reports ready; default: ${WIRE_SERVER}`,
       httpOrigin,
     )
-    .option("--node <file>", "a Node binary for the image; default: the pinned one")
+    .addOption(
+      new Option("--runtime <name>", "default: native, if this package has it").choices(RUNTIMES),
+    )
+    .option("--node <file>", "a Node binary for the image, in place of the pinned one")
     .addOption(jsonOption())
     .action(installGuest);
 }
@@ -126,24 +128,22 @@ async function installGuest(options: InstallOptions): Promise<void> {
   if (options.azureWireServer && (provisioner !== "cloud-init" || settings.mode !== "datasource")) {
     throw wrongCall("--azure-wire-server is for a cloud-init image in datasource mode");
   }
+  const runtime = chooseRuntime(architecture, options);
+  const image = { root, architecture, getsNode: runtime === "node" };
   const programs = settings.attestationCommand
-    ? await requireProgram({ root, architecture }, settings.attestationCommand)
+    ? await requireProgram(image, settings.attestationCommand)
     : [];
+  const caStore = await caStoreOf(image, settings);
   const files: ImageFiles = {
     [IMAGE_PATHS.settings]: toJsonFile(settings),
     [IMAGE_PATHS.trust]: toJsonFile(parseTrust(await readText(options.trust))),
     ...(options.ca && { [IMAGE_PATHS.ca]: await readCertificates(options.ca) }),
-    "/usr/bin/bootseal-guest": glueFile("bootseal-guest"),
     ...(provisioner === "ignition"
-      ? await dracutGlue(root, settings, programs)
+      ? await dracutGlue(root, settings, caStore ? [...programs, caStore] : programs)
       : await cloudInitGlue(root, settings)),
     ...(options.azure && azureGlue(options.azureDisc, options.azureArg ?? [])),
+    ...(await agentFiles(image, options.node)),
   };
-  for (const name of AGENT_FILES)
-    files[`${AGENT_FOLDER}/${name}`] = await readFile(packageFile(`dist/guest/${name}`));
-  const { binary, licence } = await nodeFor({ root, architecture }, options.node);
-  files[NODE] = binary;
-  if (licence) files[`${AGENT_FOLDER}/NODE-LICENSE.txt`] = licence;
   await installFiles(root, files);
 
   const sizes = Object.fromEntries(
@@ -153,14 +153,14 @@ async function installGuest(options: InstallOptions): Promise<void> {
   const nodeBytes = sizes[NODE] ?? 0;
   printResult(
     options,
-    { architecture, provisioner, mode: settings.mode, bytes, nodeBytes, files: sizes },
+    { architecture, provisioner, mode: settings.mode, runtime, bytes, nodeBytes, files: sizes },
     () => [
-      `Installed for ${provisioner} on ${architecture}, in ${settings.mode} mode.`,
-      `Added ${formatBytes(bytes)} in ${counted(Object.keys(files).length, "file")}: ` +
-        `${formatBytes(nodeBytes)} of Node, and ${formatBytes(bytes - nodeBytes)} of agent, settings, glue and licences.`,
+      `Installed for ${provisioner} on ${architecture}, in ${settings.mode} mode, with the ${runtime} runtime.`,
+      `Added ${formatBytes(bytes)} in ${counted(Object.keys(files).length, "file")}` +
+        (nodeBytes ? `, of which ${formatBytes(nodeBytes)} is Node.` : "."),
     ],
   );
-  if (!licence)
+  if (image.getsNode && !files[NODE_LICENCE])
     say(
       `The image lacks Node's licence. Put that LICENSE beside ${options.node}, and run this again.`,
     );
@@ -187,6 +187,7 @@ function settingsOf(options: InstallOptions): Settings {
     url,
     mode,
     ca: options.ca && IMAGE_PATHS.ca,
+    proxy: options.proxy,
     tokenFile,
     tokenSmbios,
     attestationCommand,

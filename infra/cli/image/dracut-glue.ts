@@ -15,12 +15,12 @@ export const PLAIN_PATH = /^\/[\w./@+:-]+$/;
 
 /**
  * Returns the dracut module that runs the agent before Ignition, and the module's settings. The
- * initramfs also gets `programs`: dracut follows a #! line, but not on through env.
+ * initramfs also gets the image's files at `paths`.
  */
 export async function dracutGlue(
   root: ImageRoot,
   { mode }: Settings,
-  programs: string[],
+  paths: string[],
 ): Promise<ImageFiles> {
   if (await isFlatcar(root)) {
     throw failed(
@@ -40,9 +40,9 @@ export async function dracutGlue(
     "bootseal-ignition.service",
     ...(mode === "datasource" ? AGAINST_HOST_INPUT : []),
   ];
-  const odd = programs.find((path) => !PLAIN_PATH.test(path));
+  const odd = paths.find((path) => !PLAIN_PATH.test(path));
   if (odd) throw failed(`dracut cannot be given the path ${quoted(odd)}; rename it`);
-  const items = programs.length > 0 ? `install_items+=" ${programs.join(" ")} "\n` : "";
+  const items = paths.length > 0 ? `install_items+=" ${paths.join(" ")} "\n` : "";
 
   return {
     "/etc/dracut.conf.d/50-bootseal.conf": `add_dracutmodules+=" bootseal "\n${items}`,

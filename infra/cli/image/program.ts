@@ -15,6 +15,8 @@ export const NODE = "/usr/lib/bootseal/node";
 export interface Target {
   root: ImageRoot;
   architecture: Architecture;
+  /** Whether the install adds Node, as the runtime of the agent. */
+  getsNode: boolean;
 }
 
 /**
@@ -51,7 +53,7 @@ async function whyUnfit(
   depth: number,
   programs: string[],
 ): Promise<string | undefined> {
-  if (path === NODE) return undefined;
+  if (path === NODE) return image.getsNode ? undefined : `only --runtime node installs ${NODE}`;
   const entry = await image.root.stat(path);
   if (!entry) return `it has no ${path}; install it first`;
   if (!entry.isFile()) return `${path} is not a file`;

@@ -86,5 +86,12 @@ function spawnTool(program: string, args: string[], input = "") {
     killSignal: "SIGKILL",
     maxBuffer: limits.azureDocumentBytes,
   });
-  return { ...result, code: (result.error as NodeJS.ErrnoException | undefined)?.code };
+  const code = (result.error as NodeJS.ErrnoException | undefined)?.code;
+  return {
+    status: result.status,
+    signal: result.signal,
+    code,
+    stdout: result.stdout,
+    stderr: result.stderr,
+  };
 }

@@ -1,4 +1,6 @@
-import { glob, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { readdir, rm } from "node:fs/promises";
+import { join } from "node:path";
 import * as z from "zod/mini";
 import { failed, messageOf } from "../../../shared/errors.ts";
 import { warn } from "../../exit.ts";
@@ -11,6 +13,7 @@ import type { Settings } from "../settings.ts";
 import { readUuid } from "../smbios.ts";
 import { machineState } from "../state.ts";
 import {
+  type FileSet,
   ignoreDamaged,
   KEPT_FILES,
   type KeptReply,
@@ -37,11 +40,11 @@ const ownerSchema = z.object({
 type Owner = z.infer<typeof ownerSchema>;
 
 // These hold what cloud-init keeps of an instance, user-data included, and the SSH host keys.
-const IDENTITY = [
-  "/var/lib/cloud/instance",
-  "/var/lib/cloud/instances/*",
-  "/var/lib/cloud/data/{instance-id,set-hostname,previous-hostname}",
-  "/etc/ssh/ssh_host_*_key{,.pub}",
+const IDENTITY: FileSet[] = [
+  { folder: "/var/lib/cloud", names: /^instance$/ },
+  { folder: "/var/lib/cloud/instances", names: /./ },
+  { folder: "/var/lib/cloud/data", names: /^(?:instance-id|set-hostname|previous-hostname)$/ },
+  { folder: "/etc/ssh", names: /^ssh_host_.*_key(?:\.pub)?$/ },
 ];
 
 /**
@@ -71,7 +74,11 @@ export async function keptSeed(settings: Settings): Promise<Reply | undefined> {
   if (isSameInstance && (stored?.uuid === uuid || !hasMoved(owner, uuid))) {
     // A replacement token is recorded as this VM's now, so that a clone cannot use it even if the
     // broker is not reached in this boot.
-    await claim(owner, { instance, ...owner, uuid, ...shown }).catch(() => undefined);
+    await claim(owner, {
+      uuid,
+      credential: shown?.credential ?? owner.credential,
+      instance: shown?.instance ?? (owner.instance === undefined ? instance : owner.instance),
+    }).catch(() => undefined);
     return kept;
   }
   await eraseInstance(owner);
@@ -151,9 +158,9 @@ async function eraseInstance(owner: Owner): Promise<void> {
   // The owner may be known only from the reply that is about to go. A full disk must not stop this.
   await machineState.write(OWNER_FILE, owner).catch(() => undefined);
   // The kept reply and its owner go last, so that after a power cut the next boot erases again.
-  for (const pattern of [IDENTITY, KEPT_FILES]) {
-    for (const path of await Array.fromAsync(glob(pattern)))
-      await rm(path, { recursive: true, force: true });
+  for (const { folder, names } of [...IDENTITY, KEPT_FILES]) {
+    for (const name of existsSync(folder) ? await readdir(folder) : [])
+      if (names.test(name)) await rm(join(folder, name), { recursive: true, force: true });
   }
   await machineState.write(OWNER_FILE, { ...owner, instance: null });
 }

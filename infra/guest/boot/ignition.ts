@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { failed } from "../../../shared/errors.ts";
-import { fileEntry, ignitionConfig } from "../../../shared/provisioners/ignition/render.ts";
+import { fileEntry, ignitionConfig } from "../../../shared/provisioners/ignition/config.ts";
 import { reportConfigs } from "../../../shared/provisioners/ignition/report.ts";
 import { readText, toJsonFile, writeAtomically } from "../../files.ts";
 import { NO_AFTERBURN_KEYS } from "../ignition-config.ts";
@@ -53,12 +53,9 @@ export function ignitionFiles(reply: Reply, reporter?: Reporter): Map<string, st
     ? [...reportConfigs(platform, "agent"), { config: stateConfig(REPORTER_FILE, 0o600, reporter) }]
     : [];
   // Ignition merges the configs in the order of their file names.
-  const files = new Map<string, string | Uint8Array>(
-    [...reporting, ...platform].map(({ config }, index) => [
-      `base.d/50-bootseal-${String(index).padStart(7, "0")}.ign`,
-      config,
-    ]),
-  );
+  const files = new Map<string, string | Uint8Array>();
+  for (const { config } of [...reporting, ...platform])
+    files.set(`base.d/50-bootseal-${String(files.size).padStart(7, "0")}.ign`, config);
   if (reply.claims.sub !== undefined) {
     files.set("base.d/40-bootseal-afterburn.ign", NO_AFTERBURN_KEYS);
     // Without a config in user.ign, Ignition would go on to ask the host for one.

@@ -5,11 +5,22 @@ import { warn } from "../../exit.ts";
 import { type BootRecord, receiptOf, STATUS_FILE, voucherSchema } from "../receipt.ts";
 import type { Reply } from "../reply.ts";
 import { REPORTER_FILE } from "../reporter.ts";
+import type { Settings } from "../settings.ts";
 import { machineState } from "../state.ts";
 
 const REPLY_FILE = "reply.json";
-/** Matches what the agent stores of an instance, and any temporary copy that a power cut left. */
-export const KEPT_FILES = `${machineState.folder}/{${REPORTER_FILE}*,${REPLY_FILE}*,${STATUS_FILE}}`;
+
+/** The entries of a folder whose names match a pattern. */
+export interface FileSet {
+  folder: string;
+  names: RegExp;
+}
+
+/** What the agent stores of an instance, and any temporary copy that a power cut left. */
+export const KEPT_FILES: FileSet = {
+  folder: machineState.folder,
+  names: new RegExp(`^(?:${REPORTER_FILE}|${REPLY_FILE}|${STATUS_FILE})`),
+};
 
 /**
  * The last verified reply, which is kept on disk for reboots and never expires. In beside mode it
@@ -17,23 +28,24 @@ export const KEPT_FILES = `${machineState.folder}/{${REPORTER_FILE}*,${REPLY_FIL
  */
 export type KeptReply = Reply & { cloudInstance?: string; uuid?: string | undefined };
 
-const SCHEMAS = {
-  datasource: z.object({
-    claims: instanceClaimsSchema,
-    voucher: voucherSchema,
-    uuid: z.optional(z.string()),
-  }),
-  beside: z.object({
-    claims: imageClaimsSchema,
-    voucher: voucherSchema,
-    cloudInstance: z.string(),
-  }),
-};
+const datasourceSchema = z.object({
+  claims: instanceClaimsSchema,
+  voucher: voucherSchema,
+  uuid: z.optional(z.string()),
+});
+const besideSchema = z.object({
+  claims: imageClaimsSchema,
+  voucher: voucherSchema,
+  cloudInstance: z.string(),
+});
 
-export function readKept(mode: keyof typeof SCHEMAS): Promise<KeptReply | undefined> {
-  return machineState
-    .read<KeptReply>(REPLY_FILE, SCHEMAS[mode])
-    .catch((error) => ignoreDamaged(messageOf(error)));
+export async function readKept(mode: Settings["mode"]): Promise<KeptReply | undefined> {
+  try {
+    if (mode === "beside") return await machineState.read(REPLY_FILE, besideSchema);
+    return await machineState.read(REPLY_FILE, datasourceSchema);
+  } catch (error) {
+    return ignoreDamaged(messageOf(error));
+  }
 }
 
 /** A damaged reply counts as none, so that the next one from the broker replaces it. */

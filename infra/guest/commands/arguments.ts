@@ -1,5 +1,6 @@
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
 import { messageOf, wrongCall } from "../../../shared/errors.ts";
+import { print } from "../print.ts";
 
 export type Values<Options extends ParseArgsOptionsConfig> = ReturnType<
   typeof parseArgs<{ options: Options }>
@@ -11,7 +12,7 @@ export function parseArguments<const Options extends ParseArgsOptionsConfig>(
   options: Options,
   usage: string,
 ): Values<Options> | undefined {
-  if (args.includes("--help") || args.includes("-h")) return void console.log(usage);
+  if (args.includes("--help") || args.includes("-h")) return void print(usage);
   try {
     const { values, tokens } = parseArgs({ args, options, tokens: true });
     const single = tokens.flatMap((it) =>

@@ -1,8 +1,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { failed, wrongCall } from "../../../shared/errors.ts";
+import { ignitionConfig } from "../../../shared/provisioners/ignition/config.ts";
 import { identityConfigs } from "../../../shared/provisioners/ignition/identity.ts";
-import { ignitionConfig } from "../../../shared/provisioners/ignition/render.ts";
 import { parseImds } from "../../../shared/sources/azure/imds.ts";
 import { parseOvf } from "../../../shared/sources/azure/ovf.ts";
 import { azureRecord, azureTenantData } from "../../../shared/sources/azure/provisioning.ts";
@@ -69,7 +69,7 @@ export async function runAzure(args: string[]): Promise<void> {
   // in the OVF is refused: the host could have put it there to replace signed data.
   protection.isRequired ||= imds.isSigned;
 
-  const sources = { imds, ovf, protection, warn: console.error };
+  const sources = { imds, ovf, protection, warn: (line: string) => console.error(line) };
   const record = await azureRecord(sources);
   const tenantData = await azureTenantData(sources);
   const resourceDisk = options["no-resource-disk"] ? undefined : record.resourceDisk;

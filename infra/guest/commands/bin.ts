@@ -1,14 +1,15 @@
 #!/usr/bin/env node
-import { once } from "node:events";
 import { version } from "../../../package.json";
-import { failed, quoted, wrongCall } from "../../../shared/errors.ts";
+import { quoted, wrongCall } from "../../../shared/errors.ts";
 import { exitWith } from "../../exit.ts";
 import { requireNode } from "../../require-node.ts";
+import { print } from "../print.ts";
 import { runAzure } from "./azure.ts";
 import { runBoot } from "./boot.ts";
 import { runFetch } from "./fetch.ts";
 import { runReport } from "./report.ts";
 import { runStatus } from "./status.ts";
+import { runVerify } from "./verify.ts";
 
 const UNREACHABLE = 3;
 
@@ -18,6 +19,7 @@ const USAGE = `Usage: bootseal-guest COMMAND [--help]
   status  show what this machine applied, and who vouched for it
   report  tell the broker how provisioning ended
   azure   turn Azure's provisioning data into Ignition configs
+  verify  judge recorded replies, to test this build
   boot    what an image's cloud-init or dracut glue runs
 
 Exit 0 is success, 1 a refusal, 2 a wrong call, and 3 a broker out of reach.`;
@@ -27,10 +29,11 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["status", runStatus],
   ["report", runReport],
   ["azure", runAzure],
+  ["verify", runVerify],
   ["boot", runBoot],
-  ["--help", () => console.log(USAGE)],
-  ["-h", () => console.log(USAGE)],
-  ["--version", () => console.log(version)],
+  ["--help", () => print(USAGE)],
+  ["-h", () => print(USAGE)],
+  ["--version", () => print(version)],
 ]);
 
 async function run([name = "", ...args]: string[]): Promise<void> {
@@ -40,24 +43,24 @@ async function run([name = "", ...args]: string[]): Promise<void> {
   throw wrongCall(`${fault}; see bootseal-guest --help`);
 }
 
-/**
- * Rejects when Node has nothing left to wait for. Node would otherwise end quietly then, even in
- * the middle of a command.
- */
-async function stall(): Promise<never> {
-  await once(process, "beforeExit");
-  throw failed("the command stopped before its work was done");
-}
+let hasEnded = false;
 
 function fail(error: unknown): void {
+  hasEnded = true;
   exitWith("bootseal-guest", error, { unreachable: UNREACHABLE });
+}
+
+function succeed(): void {
+  hasEnded = true;
+  process.exitCode = 0;
 }
 
 requireNode();
 // A boot goes on when the agent exits 0, so only a command that has run to its end may set that
 // status.
 process.exitCode = 1;
-process.stdout.on("error", (error) => fail(`cannot print the result: ${error.message}`));
-Promise.race([run(process.argv.slice(2)), stall()]).then(() => {
-  if (!process.stdout.errored) process.exitCode = 0;
-}, fail);
+// A program with nothing left to wait for ends quietly, even in the middle of a command.
+process.once("beforeExit", () => {
+  if (!hasEnded) fail("the command stopped before its work was done");
+});
+run(process.argv.slice(2)).then(succeed, fail);

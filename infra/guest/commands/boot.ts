@@ -2,6 +2,7 @@ import { wrongCall } from "../../../shared/errors.ts";
 import { besideVendorData } from "../boot/beside.ts";
 import { currentSeed, keptSeed } from "../boot/datasource.ts";
 import { prepareIgnition } from "../boot/ignition.ts";
+import { print } from "../print.ts";
 import type { Reply } from "../reply.ts";
 import { readSettings } from "../settings.ts";
 
@@ -13,15 +14,15 @@ const USAGE =
  * if there are none yet.
  */
 export async function runBoot([stage, instanceId]: string[]): Promise<void> {
-  if (stage === "--help") return console.log(USAGE);
-  if (stage === "local") return print(await keptSeed(await readSettings()));
-  if (stage === "network") return print(await currentSeed(await readSettings()));
+  if (stage === "--help") return print(USAGE);
+  if (stage === "local") return printClaims(await keptSeed(await readSettings()));
+  if (stage === "network") return printClaims(await currentSeed(await readSettings()));
   if (stage === "beside" && instanceId)
-    return print(await besideVendorData(await readSettings(), instanceId));
+    return printClaims(await besideVendorData(await readSettings(), instanceId));
   if (stage === "ignition") return prepareIgnition(await readSettings());
   throw wrongCall(USAGE);
 }
 
-function print(reply: Reply | undefined): void {
-  console.log(JSON.stringify(reply?.claims ?? null));
+function printClaims(reply: Reply | undefined): void {
+  print(JSON.stringify(reply?.claims ?? null));
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { wrongCall } from "../../../shared/errors.ts";
 import { parseLabelPairs } from "../../../shared/selector/selector.ts";
 import { printable } from "../../exit.ts";
-import { toJsonFile } from "../../files.ts";
+import { print } from "../print.ts";
 import { describeReceipt, receiptOf } from "../receipt.ts";
 import { fetchReply } from "../reply.ts";
 import { writeSeed } from "../seed-folder.ts";
@@ -29,7 +29,8 @@ For an instance's whole seed, one of:
   --token-smbios FIELD           ${TOKEN_FIELDS.join(", ")}
   --attestation-command PROGRAM  is given a nonce, and prints a JWT
 
-  --ca FILE                      PEM certificates to trust for HTTPS
+  --ca FILE                      PEM certificates to trust; default: this system's
+  --proxy URL                    an HTTP proxy to tunnel HTTPS through
   --deadline SECONDS             how long to keep trying; default: ${DEADLINE}
   --state DIR                    where keyset versions are remembered
   --json                         print what was verified`;
@@ -46,6 +47,7 @@ const OPTIONS = {
   "token-smbios": text,
   "attestation-command": text,
   ca: text,
+  proxy: text,
   deadline: text,
   state: text,
   json: { type: "boolean" },
@@ -65,6 +67,7 @@ export async function runFetch(args: string[]): Promise<void> {
     url,
     mode: countCredentials(credential) > 0 ? "datasource" : "beside",
     ca: options.ca,
+    proxy: options.proxy,
     ...credential,
     channel: options.channel,
     labels: parseLabelPairs(options.label ?? []),
@@ -80,7 +83,7 @@ export async function runFetch(args: string[]): Promise<void> {
   });
   const files = await writeSeed(out, reply, state);
   const receipt = receiptOf(reply);
-  if (options.json) process.stdout.write(toJsonFile({ ...receipt, files }));
+  if (options.json) print(JSON.stringify({ ...receipt, files }, null, 2));
   else console.error(printable(`${describeReceipt(receipt)} Wrote ${files.join(", ")} to ${out}.`));
 }
 

@@ -5,8 +5,8 @@ import { isWithinRelease } from "../../../shared/selector/release.ts";
 import { type Query, toQuery } from "../../../shared/selector/selector.ts";
 import { formatTime } from "../../../shared/signing/keyset.ts";
 import { printable } from "../../exit.ts";
-import { toJsonFile } from "../../files.ts";
 import { readImageSelector } from "../os-release.ts";
+import { print } from "../print.ts";
 import { bootRecordSchema, STATUS_FILE } from "../receipt.ts";
 import { machineState } from "../state.ts";
 import { parseArguments } from "./arguments.ts";
@@ -31,8 +31,12 @@ export async function runStatus(args: string[]): Promise<void> {
   const guest = toQuery(await readImageSelector());
   const differences = differingFields(receipt.selector, guest);
   if (options.json) {
-    process.stdout.write(
-      toJsonFile({ ...receipt, applied, guest, differences, problem: problem ?? null }),
+    print(
+      JSON.stringify(
+        { ...receipt, applied, guest, differences, problem: problem ?? null },
+        null,
+        2,
+      ),
     );
     return;
   }
@@ -59,7 +63,7 @@ export async function runStatus(args: string[]): Promise<void> {
     Problem: problem && `this is the last verified reply, kept because ${problem}`,
   };
   for (const [name, value] of Object.entries(rows))
-    if (value) console.log(printable(name.padEnd(10) + value));
+    if (value) print(printable(name.padEnd(10) + value));
 }
 
 /**

@@ -1,7 +1,7 @@
 import { base64url, CompactEncrypt } from "jose";
 import * as z from "zod/mini";
 import { toBytes } from "../../bytes.ts";
-import { CIPHER } from "../../signing/encrypt.ts";
+import { CIPHER } from "../../signing/compact.ts";
 import { binary, digestIdFault, nonceBytes, parseEvidence } from "../evidence.ts";
 import { commonFields, type Issuer, type Proof, refuseAttestation } from "../issuer.ts";
 import { BOOT_MEASUREMENTS, bootFields, measureBoot } from "./boot.ts";

@@ -1,5 +1,5 @@
 import type { ReadablePart } from "../provisioner.ts";
-import type { IgnitionConfig } from "./render.ts";
+import type { IgnitionConfig } from "./config.ts";
 
 export function describeConfigs(configs: IgnitionConfig[]): ReadablePart[] {
   return configs.map(({ name, config }) => ({ name, kind: "ignition", text: spreadOut(config) }));

@@ -1,6 +1,6 @@
 import { type Identity, PERMIT_ROOT_PASSWORD, SSHD_DROP_INS, SUDO_RULE } from "../identity.ts";
 import resourceDiskScript from "../resource-disk.sh";
-import { fileEntry, ignitionConfig } from "./render.ts";
+import { fileEntry, ignitionConfig } from "./config.ts";
 
 const PASSWORDS_ON = "PasswordAuthentication yes\n";
 // On Flatcar and SUSE, PAM would still ask for the password by the second method.

@@ -1,12 +1,6 @@
-import { toBase64 } from "../../base64.ts";
 import { type Bytes, digest, toBytes, toHex } from "../../bytes.ts";
 import { filesOf, type Layer } from "../../catalog/catalog.ts";
-import type { PlatformData } from "../provisioner.ts";
-
-export type IgnitionConfig = PlatformData["ignition"][number];
-
-/** The oldest spec, which every Ignition 2 reads. The configs under it keep their own. */
-export const IGNITION_SPEC = "3.0.0";
+import { dataUrl, IGNITION_SPEC, type IgnitionConfig } from "./config.ts";
 
 export function ignitionConfigs(layers: Layer[]): IgnitionConfig[] {
   const configs = filesOf(layers, ({ kind }) => kind === "ignition").map(({ name, content }) => ({
@@ -28,20 +22,6 @@ export async function renderIgnition(configs: IgnitionConfig[], userData?: Bytes
   return JSON.stringify({
     ignition: { version: IGNITION_SPEC, ...(merge.length > 0 && { config: { merge } }) },
   });
-}
-
-/** A config of Bootseal's own, with these top-level sections. */
-export function ignitionConfig(sections: object): string {
-  return JSON.stringify({ ignition: { version: IGNITION_SPEC }, ...sections });
-}
-
-/** It has no hash or compression, because a tenant who overrides the file would inherit them. */
-export function fileEntry(path: string, mode: number, content: string): object {
-  return { path, mode, overwrite: true, contents: { source: dataUrl(toBytes(content)) } };
-}
-
-function dataUrl(bytes: Bytes): string {
-  return `data:;base64,${toBase64(bytes)}`;
 }
 
 async function reference(

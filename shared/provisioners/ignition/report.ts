@@ -1,6 +1,6 @@
 import { toBytes } from "../../bytes.ts";
 import { cksum } from "./cksum.ts";
-import { fileEntry, type IgnitionConfig, ignitionConfig } from "./render.ts";
+import { fileEntry, type IgnitionConfig, ignitionConfig } from "./config.ts";
 import script from "./report.sh";
 
 // This is under /etc, since a tenant may mount another file system over what Ignition put in /var.

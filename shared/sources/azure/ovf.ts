@@ -80,8 +80,10 @@ function childrenNamed(parent: XmlElement | undefined, name: string): XmlElement
 
 function namespaceOf(element: XmlElement): string | undefined {
   const attribute = ["xmlns", ...element.name.split(":").slice(0, -1)].join(":");
-  for (let node: unknown = element; node instanceof XmlElement; node = node.parent) {
-    if (attribute in node.attributes) return node.attributes[attribute];
-  }
-  return undefined;
+  return inherited(element, attribute);
+}
+
+function inherited({ attributes, parent }: XmlElement, name: string): string | undefined {
+  if (name in attributes) return attributes[name];
+  return parent instanceof XmlElement ? inherited(parent, name) : undefined;
 }

@@ -64,8 +64,8 @@ export async function azureTenantData({
 async function adminOf(sources: AzureSources): Promise<Identity["admin"]> {
   const { imds, ovf } = sources;
   const name = imds?.userName ?? ovf?.userName;
-  if (!name)
-    return ovf?.password ? refuse("the OVF has a UserPassword, but no UserName") : undefined;
+  if (!name && ovf?.password) refuse("the OVF has a UserPassword, but no UserName");
+  if (!name) return undefined;
   if (!USER_NAME.test(name)) refuse(`the admin's name ${quoted(name)} is not a Linux user name`);
   const passwordHash = await passwordHashOf(sources);
   const isDisabled = imds?.disablePasswordLogin ?? ovf?.disablePasswordLogin;

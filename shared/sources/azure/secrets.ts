@@ -1,5 +1,5 @@
 import { base64url } from "jose";
-import { type Bytes, toBytes } from "../../bytes.ts";
+import { type Bytes, toBytes, toLossyText } from "../../bytes.ts";
 import { refuse, tryBase64 } from "../input.ts";
 
 /** Decrypts protected secrets: those that Azure has encrypted to a confidential VM's TPM. */
@@ -41,7 +41,7 @@ export async function revealTenantData(
   const secret = await reveal(raw, field, protection);
   // The secret may itself be base64. A config cannot be mistaken for that: JSON has braces, and
   // cloud-init's formats have a # or a colon.
-  return tryBase64(new TextDecoder().decode(secret)) ?? secret;
+  return tryBase64(toLossyText(secret)) ?? secret;
 }
 
 /**
@@ -49,7 +49,7 @@ export async function revealTenantData(
  * damaged token still counts as protected, and a JWT that the tenant wrote does not.
  */
 function isProtected(value: Bytes): boolean {
-  const header = /^\s*(eyJ[\w-]*)/.exec(new TextDecoder().decode(value))?.[1] ?? "";
+  const header = /^\s*(eyJ[\w-]*)/.exec(toLossyText(value))?.[1] ?? "";
   const whole = header.slice(0, header.length - (header.length % 4));
-  return new TextDecoder().decode(base64url.decode(whole)).includes("x-az-cvm-purpose");
+  return toLossyText(base64url.decode(whole)).includes("x-az-cvm-purpose");
 }

@@ -39,7 +39,7 @@ function hash(...parts: Bytes[]): Promise<Bytes> {
 }
 
 function stretch(bytes: Bytes, length: number): Bytes {
-  return Uint8Array.from({ length }, (_, index) => bytes[index % bytes.length] as number);
+  return new Uint8Array(length).map((_, index) => bytes[index % bytes.length] as number);
 }
 
 /**

@@ -1,4 +1,4 @@
-import { IGNITION_SPEC } from "../../provisioners/ignition/render.ts";
+import { IGNITION_SPEC } from "../../provisioners/ignition/config.ts";
 
 // Ignition fails on this source, since its content is no config.
 const NO_SOURCE = "data:,this-image-lacks-bootseal-guest";

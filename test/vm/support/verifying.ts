@@ -1,3 +1,4 @@
+import { rootCertificates } from "node:tls";
 import { startBroker } from "../../support/broker.ts";
 import { writeFiles } from "../../support/files.ts";
 import { installGuest } from "../../support/guest-image.ts";
@@ -9,14 +10,19 @@ import { boot, HOST_ADDRESS, type Machine, type MachineOptions } from "./machine
 /** A busy host emulates several times more slowly than an idle one. */
 export const BOOT_MS = 900_000;
 
-/** A broker behind a TLS proxy, and a copy of `base` in which install-guest has pinned both. */
+const BROKER_NAME = "boot.example.test";
+
+/**
+ * A broker behind a TLS proxy, and a copy of `base` in which install-guest has been run. The guest
+ * finds the broker by name, and trusts it through the image's own CA store.
+ */
 export async function startPlatform(
   base: Image,
   installArgs: string[],
   finish = async (_root: string) => {},
 ) {
   const broker = await startBroker();
-  const certificate = await createCertificate(HOST_ADDRESS);
+  const certificate = await createCertificate(BROKER_NAME);
   const proxy = await startProxy(broker, certificate);
   const stop = () => Promise.all([proxy.stop(), broker.stop()]);
   const image = await deriveImage(base, async (root) => {
@@ -24,12 +30,11 @@ export async function startPlatform(
     // restarts.
     await writeFiles(root, {
       "/etc/systemd/system/ssh.service.d/test.conf": "[Service]\nRestart=no\n",
+      "/etc/hosts": `127.0.0.1 localhost\n${HOST_ADDRESS} ${BROKER_NAME}\n`,
+      "/etc/dracut.conf.d/hosts.conf": 'install_items+=" /etc/hosts "\n',
+      "/etc/ssl/certs/ca-certificates.crt": [...rootCertificates, certificate.cert].join("\n"),
     });
-    await installGuest(root, `https://${HOST_ADDRESS}`, broker.keys, [
-      "--ca",
-      certificate.ca,
-      ...installArgs,
-    ]);
+    await installGuest(root, `https://${BROKER_NAME}`, broker.keys, installArgs);
     await finish(root);
   }).catch(async (error) => {
     await stop();

@@ -24,8 +24,13 @@ installkernel() {
 
 install() {
   local file unit units=$systemdsystemunitdir
-  inst_multiple mkdir mount rm touch /usr/bin/bootseal-guest /usr/lib/bootseal/node
-  inst_simple /usr/lib/bootseal/bootseal-guest.mjs
+  inst_multiple mkdir mount rm touch /usr/bin/bootseal-guest
+  if [[ -e $dracutsysrootdir/usr/lib/bootseal/node ]]; then
+    inst_multiple /usr/lib/bootseal/node
+    inst_simple /usr/lib/bootseal/bootseal-guest.mjs
+    # Node resolves names through the C library.
+    inst_libdir_file "libnss_dns.so.*"
+  fi
   # An initramfs may be handed on without its root file system, so it carries the licences too.
   for file in "$dracutsysrootdir"/usr/lib/bootseal/*.txt; do
     inst_simple "/usr/lib/bootseal/${file##*/}"
@@ -37,8 +42,6 @@ install() {
   file=$dracutsysrootdir/etc/os-release
   [[ -f $file && ! -L $file ]] || file=$dracutsysrootdir/usr/lib/os-release
   cp "$file" "$initdir/usr/lib/bootseal/os-release"
-  # Node resolves names through the C library.
-  inst_libdir_file "libnss_dns.so.*"
   inst_hook cmdline 10 "$moddir/need-network.sh"
   if [[ -e $moddir/azure.sh ]]; then
     inst_script "$moddir/azure.sh" /usr/lib/bootseal/azure.sh

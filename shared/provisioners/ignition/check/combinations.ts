@@ -8,7 +8,8 @@ import {
 } from "../../../catalog/reach.ts";
 import { limits } from "../../../limits.ts";
 import { DEFAULT_CHANNEL, type Query, type Selector } from "../../../selector/selector.ts";
-import { type IgnitionConfig, ignitionConfigs } from "../render.ts";
+import type { IgnitionConfig } from "../config.ts";
+import { ignitionConfigs } from "../render.ts";
 
 // Matching a layer takes about as long as merging this many characters of a config.
 const COST_OF_A_MATCH = 32;

@@ -1,6 +1,6 @@
 import { remembered } from "../../../remembered.ts";
 import { type Problem, SourceFile } from "../../../source-file.ts";
-import type { IgnitionConfig } from "../render.ts";
+import type { IgnitionConfig } from "../config.ts";
 import { readJson } from "./json.ts";
 import { merge } from "./merge.ts";
 import { readConfig } from "./read.ts";

@@ -1,0 +1,65 @@
+import { execFileSync } from "node:child_process";
+import { copyFileSync, globSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { agentSource, ENTRY } from "./source.ts";
+import { runtimePack } from "./toolchain.ts";
+
+// The compiler writes the source's paths into the program, so every build must use the same ones.
+const WORK_FOLDER = "/tmp/bootseal-agent";
+
+export const TARGETS = { x64: "x86_64-linux-musl", arm64: "aarch64-linux-musl" } as const;
+
+/** Compiles the agent for one CPU, and writes the program to `out`. */
+export function compile(toolchain: string, cpu: keyof typeof TARGETS, out: string): void {
+  const scriptc = (...args: string[]): string =>
+    execFileSync(join(toolchain, "node_modules/.bin/scriptc"), args, {
+      cwd: WORK_FOLDER,
+      encoding: "utf8",
+      // No setting of the caller's may change the result.
+      env: {
+        PATH: `${join(toolchain, "zig/bin")}:${process.env.PATH}`,
+        HOME: join(toolchain, "home"),
+        SCRIPTC_TARGET: TARGETS[cpu],
+        SCRIPTC_RUNTIME_PACK: runtimePack(toolchain, cpu),
+        SCRIPTC_LLVM_HELPER: join(import.meta.dirname, "small-code.sh"),
+        CODE_GENERATOR: globSync(join(toolchain, "node_modules/@scriptc/llvm-*/bin/*-codegen"))[0],
+        SCRIPTC_NO_CACHE: "1",
+        // These servers would outlive the build.
+        SCRIPTC_CHECKER_SERVER: "0",
+        SCRIPTC_CODEGEN_SERVER: "0",
+      },
+    });
+
+  makeWorkFolder();
+  try {
+    for (const [path, text] of agentSource()) {
+      mkdirSync(dirname(join(WORK_FOLDER, path)), { recursive: true });
+      writeFileSync(join(WORK_FOLDER, path), text);
+    }
+    symlinkSync(resolve("node_modules"), join(WORK_FOLDER, "node_modules"));
+    requireWholeCoverage(scriptc("coverage", ENTRY, "--coverage", "reached"));
+    const quiet = ["--no-copy-warning", "--no-key-order-warning", "--no-dynamic-tier-warning"];
+    scriptc("build", ENTRY, "--out", "agent", "--strip", ...quiet);
+    copyFileSync(join(WORK_FOLDER, "agent"), out);
+  } finally {
+    rmSync(WORK_FOLDER, { recursive: true, force: true });
+  }
+}
+
+/** scriptc turns some code that it cannot compile into an error at run time, and still succeeds. */
+export function requireWholeCoverage(report: string): void {
+  const isWhole =
+    report.includes("fully static") && !/deferred to runtime|npm package/.test(report);
+  if (!isWhole) throw new Error(`Part of the agent does not compile:\n${report}`);
+}
+
+/** The folder must be new, since any user could have made one of that name. */
+function makeWorkFolder(): void {
+  try {
+    mkdirSync(WORK_FOLDER, { mode: 0o700 });
+  } catch (cause) {
+    throw new Error(`Cannot make ${WORK_FOLDER}. Remove it, unless another build is using it.`, {
+      cause,
+    });
+  }
+}

@@ -1,0 +1,34 @@
+import { hash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { compile, requireWholeCoverage } from "../../infra/build/agent/compile.ts";
+import { installToolchain } from "../../infra/build/agent/toolchain.ts";
+import { architectureOf, needsOf } from "../../infra/cli/image/elf.ts";
+import { outputOf } from "../support/process.ts";
+import { scratchFolder } from "../support/scratch.ts";
+import { programFor } from "./support/runners.ts";
+
+const digestOf = async (path) => hash("sha256", await readFile(path));
+
+test.each([
+  ["x64", "x86_64"],
+  ["arm64", "aarch64"],
+])("the program for %s is static, and has no code that only throws", async (cpu, architecture) => {
+  const program = await readFile(programFor(cpu));
+  expect([architectureOf(program), needsOf(program)]).toEqual([architecture, undefined]);
+  // scriptc links in the code that reads this variable only if it has deferred a failure.
+  expect(program.includes("SCRIPTC_DEFERRED_REPORT")).toBe(false);
+});
+
+test("a failure that the compiler defers to run time stops the build", () => {
+  expect(() => requireWholeCoverage("  deferred to runtime   1 site")).toThrow("does not compile");
+});
+
+test("a second build gives the same bytes, and leaves no process behind", async () => {
+  const toolchain = installToolchain();
+  const out = join(await scratchFolder("agent"), "agent");
+  compile(toolchain, process.arch, out);
+  expect.soft(await outputOf(["ps", "-e", "-o", "args"])).not.toContain(toolchain);
+  expect(await digestOf(out)).toBe(await digestOf(programFor(process.arch)));
+});

@@ -1,0 +1,109 @@
+import { existsSync } from "node:fs";
+import * as fc from "fast-check";
+import { expect, test } from "vitest";
+import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
+import { honest, httpReply, raw, startProxy } from "../support/guest-proxy.ts";
+import { AGENTS, run } from "../support/process.ts";
+import { inParallel, UNDER_VALGRIND } from "./support/runners.ts";
+
+const { broker, createGuest } = await setUpFetching();
+
+const chunk = (text) => `${text.length.toString(16)}\r\n${text}\r\n`;
+const CHUNKED = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
+const FRAMINGS = [
+  (body) => `HTTP/1.1 200 OK\r\nContent-Type: a/b\r\nContent-Length: ${body.length}\r\n\r\n${body}`,
+  (body) => `${CHUNKED}${chunk(body.slice(0, 9))}${chunk(body.slice(9))}0\r\nTrailer: x\r\n\r\n`,
+  (body) => `HTTP/1.1 100 Continue\r\n\r\nHTTP/1.0 200 OK\r\n\r\n${body}`,
+];
+const INSERTS = [
+  ...[
+    "",
+    "\r",
+    "\n",
+    "\r\n",
+    "\r\n\r\n",
+    "\0",
+    " ",
+    "\t",
+    ":",
+    ";",
+    ",",
+    "-",
+    "+",
+    ".",
+    "0",
+    "\xff",
+  ],
+  ...[
+    "ffffffffffffffff",
+    "99999999999999999999",
+    "0x10",
+    "1e3",
+    "HTTP/1.1 101 X\r\n",
+    "A".repeat(70_000),
+  ],
+  ...["\r\nContent-Length: 1", "\r\nContent-Length: -1", "\r\nTransfer-Encoding: chunked"],
+  ...[
+    "\r\nConnection: upgrade\r\nUpgrade: x",
+    "\r\nContent-Encoding: gzip",
+    "\r\nx: y".repeat(3000),
+  ],
+];
+
+// A negative place counts from the end. Most edits fall near the two ends, where the framing is.
+const edit = fc.tuple(
+  fc.oneof({ arbitrary: fc.integer({ min: -24, max: 80 }), weight: 5 }, fc.nat(1500)),
+  fc.constantFrom(0, 0, 1, 1, 2, 8, Infinity),
+  fc.constantFrom(...INSERTS),
+);
+const mangling = fc.record({
+  args: fc.constantFrom([], AS_WEB),
+  frame: fc.constantFrom(...FRAMINGS),
+  edits: fc.array(edit, { minLength: 1, maxLength: 2 }),
+});
+const manglings = (numRuns) => fc.sample(fc.noBias(mangling), { seed: 1, numRuns });
+const apply = (text, [at, cut, insert]) => text.slice(0, at) + insert + text.slice(at).slice(cut);
+
+async function fetchThrough(agent, { args, frame, edits }) {
+  await using proxy = await startProxy(broker);
+  proxy.behave = async (request) => {
+    // The agent tries again after some failures. A refusal then ends its run.
+    if (proxy.requests.length > 1) return void request.response.writeHead(418).end();
+    const bytes = Buffer.from(edits.reduce(apply, frame(await honest(request))), "latin1");
+    raw(bytes)(request);
+  };
+  const guest = await createGuest();
+  const { code, stderr } = await run([...agent, ...guest.call(args, proxy.url)], guest.options);
+  return { code, stderr, written: existsSync(guest.out) && (await guest.read("vendor-data")) };
+}
+
+const REFUSED = {
+  code: 1,
+  stderr: expect.stringMatching(/^bootseal-guest: .*(?:answered \d+: .*|\([a-z]+-[a-z-]+\))\n$/),
+  written: false,
+};
+const honestly = (args) => fetchThrough(AGENTS.node, { args, frame: FRAMINGS[0], edits: [] });
+const [IMAGE, INSTANCE] = [await honestly([]), await honestly(AS_WEB)];
+
+test.each([
+  ["1,000 mangled HTTP replies", AGENTS.native, 1000],
+  ["a sample of them, under valgrind,", UNDER_VALGRIND, 10],
+])("%s end in the true data or in one of the agent's own errors", async (_, agent, count) => {
+  const whole = [[], AS_WEB].map((args) => ({ args, frame: FRAMINGS[1], edits: [] }));
+  const codes = await inParallel([...whole, ...(await manglings(count))], 8, async (it) => {
+    const result = await fetchThrough(agent, it);
+    const truth = it.args === AS_WEB ? INSTANCE : IMAGE;
+    const message = JSON.stringify(it.edits).slice(0, 200);
+    expect.soft(result, message).toEqual(result.code === 0 ? truth : REFUSED);
+    return result.code;
+  });
+  expect(new Set(codes)).toEqual(new Set([0, 1]));
+});
+
+test("a good body is refused unless its status is 200", async () => {
+  await inParallel(Array.from({ length: 1000 }).keys().toArray(), 8, async (status) => {
+    const frame = (body) => httpReply(String(status).padStart(3, "0"), body, true);
+    const result = await fetchThrough(AGENTS.native, { args: [], frame, edits: [] });
+    expect.soft(result, String(status)).toEqual(status === 200 ? IMAGE : REFUSED);
+  });
+});

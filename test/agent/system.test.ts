@@ -1,0 +1,61 @@
+// These tests give the agent an /etc of their own, in a mount namespace.
+import { createSocket } from "node:dgram";
+import { rootCertificates } from "node:tls";
+import { afterAll, describe, expect, test } from "vitest";
+import { CA_STORES } from "../../infra/guest/route.ts";
+import { folderOf } from "../support/catalog.ts";
+import { setUpFetching } from "../support/guest-fetch.ts";
+import { createCertificate, startProxy } from "../support/guest-proxy.ts";
+import { AGENTS, run } from "../support/process.ts";
+
+const NAME = "boot.example.test";
+const { broker, createGuest } = await setUpFetching();
+const [certificate, other] = [await createCertificate(NAME), await createCertificate(NAME)];
+const secure = await startProxy(broker, certificate);
+
+// This DNS server gives every name the address 127.0.0.1, and none for IPv6.
+const dns = createSocket("udp4", (query, { port, address }) => {
+  const end = query.indexOf(0, 12) + 5;
+  const isAddress = query.readUInt16BE(end - 4) === 1;
+  const head = Buffer.from(`81800001000${Number(isAddress)}00000000`, "hex");
+  const answer = Buffer.from(isAddress ? "c00c000100010000003c00047f000001" : "", "hex");
+  dns.send([query.subarray(0, 2), head, query.subarray(12, end), answer], port, address);
+}).bind(53, "127.0.0.1");
+afterAll(() => Promise.all([dns.close(), secure.stop()]));
+
+describe.each(Object.entries(AGENTS))("the %s agent finds the broker by DNS, and", (_, agent) => {
+  async function fetchWith(store, content, { args = [], name = NAME } = {}) {
+    const root = await folderOf({ "/etc/resolv.conf": "nameserver 127.0.0.1\n", [store]: content });
+    const guest = await createGuest();
+    const inRoot = [
+      "unshare",
+      "--mount",
+      "sh",
+      "-ec",
+      'mount --bind "$0/etc" /etc; exec "$@"',
+      root,
+    ];
+    const call = guest.call(["--deadline", "3", ...args], `https://${name}:${secure.port}`);
+    return run([...inRoot, ...agent, ...call], guest.options);
+  }
+  const refused = { code: 3, stderr: expect.stringMatching(/certificate|altnames/) };
+
+  test.each(CA_STORES)("trusts a CA among the public ones in %s", async (store) => {
+    const content = [...rootCertificates, certificate.cert].join("\n");
+    expect(await fetchWith(store, content)).toMatchObject({ code: 0 });
+  });
+
+  test("refuses a CA that the store lacks", async () => {
+    expect(await fetchWith(CA_STORES[0], other.cert)).toMatchObject(refused);
+  });
+
+  test("refuses a certificate for another name", async () => {
+    const name = "other.example.test";
+    expect(await fetchWith(CA_STORES[0], certificate.cert, { name })).toMatchObject(refused);
+  });
+
+  test("with --ca, leaves the store out", async () => {
+    const args = ["--ca", other.ca];
+    expect(await fetchWith(CA_STORES[0], certificate.cert, { args })).toMatchObject(refused);
+  });
+});

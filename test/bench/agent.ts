@@ -1,0 +1,94 @@
+import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
+import { folderOf } from "../support/catalog.ts";
+import { addSystem, CLOUD_INIT, installGuest } from "../support/guest-image.ts";
+import { runMeasured } from "../support/peak-memory.ts";
+import { AGENTS, CLI, outputOf } from "../support/process.ts";
+import { catalogOf } from "./catalogs.ts";
+import { brokerWith, keys } from "./hosts.ts";
+import { printTable, timeEach } from "./measure.ts";
+
+const MiB = 1024 * 1024;
+const TRUST = ["--trust", keys.paths.trust];
+
+/** A broker with 4 KB of platform data and one instance, and a folder with what a guest needs. */
+async function setUp(userDataBytes) {
+  const broker = await brokerWith("node", catalogOf(10, { bytes: 4096 }));
+  const userData = randomBytes(userDataBytes);
+  const record = { delivery: "token", userData: userData.toString("base64") };
+  const { token } = await broker.register("vm", record);
+  const reply = await broker.text("/image-data?os=debian");
+  const cwd = await folderOf({ token, userData, reply, "os-release": "ID=debian\n" });
+  const env = { BOOTSEAL_URL: broker.url, BOOTSEAL_TOKEN: keys.tokens.admin };
+  return { broker, options: { cwd, env } };
+}
+
+const timeCommands = (commands, options, rounds) =>
+  timeEach(
+    commands.map((command) => async () => void (await outputOf(command, options))),
+    rounds,
+  );
+
+export async function benchAgent({ rounds }) {
+  if (!existsSync(AGENTS.native[0])) throw new Error("run npm run build:agent first");
+  await benchSize();
+  await benchFetches(rounds);
+  await benchOtherCommands(rounds);
+}
+
+async function benchSize() {
+  const sizes = [];
+  for (const runtime of ["native", "node"]) {
+    const root = await folderOf(CLOUD_INIT);
+    await addSystem(root);
+    const args = ["--mode", "beside", "--runtime", runtime];
+    sizes.push((await installGuest(root, "http://127.0.0.1", keys, args)).bytes / MiB);
+  }
+  printTable("Added to an image", ["Native, MiB", "Node, MiB", "Target"], [[...sizes, "5"]]);
+}
+
+async function benchFetches(rounds) {
+  const rows = [];
+  for (const [name, bytes, args, target] of [
+    ["An image's data", 4096, [], "5 times, in 10 MiB"],
+    [
+      "An instance's, with 4 KB of user-data",
+      4096,
+      ["--token-file", "token"],
+      "5 times, in 10 MiB",
+    ],
+    ["An instance's, with 1 MiB of user-data", MiB, ["--token-file", "token"], "No slower"],
+  ]) {
+    const { broker, options } = await setUp(bytes);
+    await using _ = broker;
+    const places = ["--out", "out", "--os-release", "os-release", "--state", "state"];
+    const call = ["fetch", "--url", broker.url, ...TRUST, ...places, ...args];
+    const commands = [AGENTS.native, AGENTS.node].map((agent) => [...agent, ...call]);
+    const [native, node] = await timeCommands(commands, options, rounds);
+    const peaks = [];
+    for (const command of commands) peaks.push((await runMeasured(command, options)).peak / MiB);
+    rows.push([name, native, node, node / native, ...peaks, target]);
+  }
+  printTable(
+    "A verified fetch",
+    ["Reply", "Native, ms", "Node, ms", "Times faster", "Native, MiB", "Node, MiB", "Target"],
+    rows,
+  );
+}
+
+async function benchOtherCommands(rounds) {
+  const { broker, options } = await setUp(4096);
+  await using _ = broker;
+  const put = "instance put other --replace --delivery token --os debian --user-data userData";
+  const commands = {
+    "`verify`": [...CLI, "verify", "reply", ...TRUST, "--os", "debian"],
+    "`instance put`": [...CLI, ...put.split(" ")],
+    "Node, doing nothing": [process.execPath, "-e", ""],
+  };
+  const times = await timeCommands(Object.values(commands), options, rounds);
+  printTable(
+    "Other commands, with 4 KB",
+    ["Command", "ms"],
+    Object.keys(commands).map((name, index) => [name, times[index]]),
+  );
+}

@@ -1,0 +1,67 @@
+import { connect } from "node:net";
+import { pipeline } from "node:stream";
+import { afterAll, expect, onTestFinished, test } from "vitest";
+import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
+import { createCertificate, startProxy } from "../support/guest-proxy.ts";
+import { serve } from "../support/server.ts";
+
+const { broker, createGuest, expectFailure } = await setUpFetching();
+const certificate = await createCertificate("127.0.0.1");
+const secure = await startProxy(broker, certificate);
+afterAll(() => secure.stop());
+
+/** An HTTP proxy that tunnels to the broker, or answers `refusal`. */
+async function startTunnel(refusal?) {
+  const { server, url, stop } = await serve();
+  const sockets = [];
+  onTestFinished(() => Promise.all([stop(), ...sockets.map((it) => it.destroy())]));
+  // A server does not close the connections that it has handed over.
+  server.on("connection", (socket) => sockets.push(socket));
+  const targets = [];
+  server.on("connect", (request, client) => {
+    targets.push(request.url);
+    if (refusal) return void client.end(`HTTP/1.1 ${refusal}\r\n\r\n`);
+    const upstream = connect(secure.port, "127.0.0.1");
+    client.write("HTTP/1.1 200 OK\r\n\r\n");
+    pipeline(client, upstream, client, () => {});
+  });
+  return { args: ["--proxy", url, "--deadline", "2"], targets };
+}
+
+test("with --proxy, the broker is reached through a tunnel", async () => {
+  const { args, targets } = await startTunnel();
+  const guest = await createGuest();
+  const result = await guest.fetch(
+    [...AS_WEB, "--ca", certificate.ca, ...args.slice(0, 2)],
+    secure.url,
+  );
+  expect(result).toMatchObject({ code: 0 });
+  expect(targets).toEqual([`127.0.0.1:${secure.port}`]);
+});
+
+test("through a tunnel, the broker's certificate is still checked", async () => {
+  const { args } = await startTunnel();
+  const { ca } = await createCertificate("127.0.0.1");
+  secure.requests = [];
+  await expectFailure(
+    await createGuest(),
+    [...AS_WEB, "--ca", ca, ...args],
+    3,
+    /certificate/,
+    secure.url,
+  );
+  expect(secure.requests).toEqual([]);
+});
+
+test("a proxy's refusal is shown, and the agent does not go around it", async () => {
+  const { args } = await startTunnel("403 Forbidden");
+  await expectFailure(await createGuest(), ["--ca", certificate.ca, ...args], 3, "403", secure.url);
+});
+
+test.each([
+  ["http://user:secret@127.0.0.1:1", secure.url, "with no user or path"],
+  ["socks5://127.0.0.1:1", secure.url, "is an http URL"],
+  ["http://127.0.0.1:1", broker.url, "needs an https URL"],
+])("--proxy %s is a wrong call", async (proxy, url, reason) => {
+  await expectFailure(await createGuest(), ["--proxy", proxy], 2, reason, url);
+});
