@@ -22,7 +22,8 @@ const IN_COMMAND = new RegExp(
     String.raw`\bhtpasswd -\w{0,4}b\w{0,4} \S{1,128} \S{1,64} `,
     String.raw`\b(?:IDENTIFIED (?:WITH \w{1,32} )?BY|(?:WITH|ENCRYPTED) PASSWORD) (?=${QUOTE})`,
     String.raw`\blogin \S{1,64}\s{1,16}password `,
-    "Authorization: (?:Bearer|Basic|[Tt]oken) ",
+    // Oracle's metadata service takes its own name as the token.
+    "Authorization: (?:Bearer(?! Oracle\\b)|Basic|[Tt]oken) ",
   ].join("|")})${LITERAL}`,
   "g",
 );
@@ -34,7 +35,7 @@ const PUBLIC_NAME =
   /public|pub[_-]?key|publishable|(?:key|token)[_-]?id$|bypass|compass|^(?:old)?pwd$/i;
 // These are settings, and what authors write where a secret is to go.
 const STAND_IN =
-  /^(?:pass(?:word|wd)?|secret|random|null|none|nil|true|false|yes|off|auto|required|optional|prompt|stdin|file|string|text|env|ask|ENC|\W+|(.)\1+)$|change.?(?:me|this|it)|example|placeholder|replace|redacted|your|here$|xxx|todo|^__|__$|\.\.\./i;
+  /^(?:pass(?:word|wd)?|secret|random|null|none|nil|true|false|yes|off|auto|required|optional|(?:en|dis)abled|always|never|on_create|unchanged|done|flag|option|md5|sha\d+|prompt|stdin|file|string|text|env|ask|ENC|\W+|(.)\1+)$|change.?(?:me|this|it)|example|placeholder|replace|redacted|your|here$|xxx|todo|^__|__$|\.\.\./i;
 // A variable, a template's tag, a format, a path, a URL or an option says where a secret is.
 const REFERENCE =
   /\$[\w{(@*]|\{[{%]|%[\w({]|^[-/~<@#!*=%]|^\.\.?\/|^\w+:\/|^(?:file|env|fd|arn):|\x60/;
@@ -44,6 +45,12 @@ const PASSWORD_NAME = /pass(?:word|wd|phrase)|(?:^|[_-]|require)(?:pass|pwd?|psk
 // These turn something on or off. The last is a line of nsswitch.conf.
 const SWITCH_NAME =
   /(?:^|[_-])(?:no|ask|use|show|skip|lock|require|allow|enable)[_-]|^(?:no)?passwd$/i;
+// Such a name is made of short words, as in s3-creds-k8s1 or k8s-node1.pem.
+const SHORT_PARTS = /^[a-z\d]{1,9}(?:[_.-][a-z\d]{1,9})+$/;
+const WORD_PART = /(?:^|[_.-])(?![a-f]+\d?(?:[_.-]|$))[a-z]{3,}\d?(?:[_.-]|$)/;
+// A signing key is mostly named by its OpenPGP fingerprint or id, which is public.
+const FINGERPRINT = /^(?:0x)?(?:[\dA-F]{16}|[\dA-F]{40})$/;
+const ECHOED_TO_FILE = /^["'] *(?:>(?!&)|\| *(?:sudo )?tee)/;
 const END_OF_VALUE = /^[ \t]*(?:[\n#,}]|\\n|$)/;
 
 /** Finds literal values that have a secret's name, or a secret's place in a common command. */
@@ -65,6 +72,8 @@ export function namedSecrets(text: string): Secret[] {
 /** Whether text looks generated, as a token does and a word or a name does not. */
 export function looksRandom(value: string): boolean {
   if (!isLiteral(value) || /\s/.test(value)) return false;
+  if (SHORT_PARTS.test(value) && WORD_PART.test(value)) return false;
+  if (/^(?=.*\d)(?=.*[a-f])[\da-f]{16,}$/i.test(value)) return true;
   const changes = value.match(/\d[a-z]|[a-z]\d/gi)?.length ?? 0;
   const capitals = value.match(/[a-z][A-Z]/g)?.length ?? 0;
   return (
@@ -89,6 +98,7 @@ function judgeNamed(
   const name = text.slice(start, index + matched.length - glue.length);
   if (PUBLIC_NAME.test(name) || text[start - 1] === "$") return undefined;
   if (!password) {
+    if (/signing/i.test(name) && FINGERPRINT.test(value)) return undefined;
     const isSecretName = !/key/i.test(matched) || SECRET_KEY.test(name);
     return isSecretName && looksRandom(value) ? "a token or key" : undefined;
   }
@@ -96,7 +106,9 @@ function judgeNamed(
   if (looksRandom(value)) return "a password";
   // A person's password may be any word, so here the text around it must rule out prose and code.
   const end = index + matched.length + bare.length;
-  const isAlone = quoted !== undefined || END_OF_VALUE.test(text.slice(end, end + 8));
+  const [before, after] = [text.slice(Math.max(start - 16, 0), start), text.slice(end, end + 16)];
+  const isEchoed = /["'] *$/.test(before) && ECHOED_TO_FILE.test(after);
+  const isAlone = quoted !== undefined || isEchoed || END_OF_VALUE.test(after);
   const isAssigned = /[:=]/.test(glue) ? glue === "=" || isAlone : name.startsWith("--");
   const isPasswordName = PASSWORD_NAME.test(name) && !SWITCH_NAME.test(name);
   return isAssigned && isPasswordName && !CODE.test(value) ? "a password" : undefined;
