@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { BootsealError } from "../../shared/errors.ts";
 import type { RouteContext, RouteEnv, Services } from "../broker/context.ts";
 import { addImageRoutes } from "./images.ts";
+import { addInstanceAccessRoute } from "./instance-access.ts";
 import { addInstanceDataRoute } from "./instance-data.ts";
 import { addNovaRoute } from "./nova.ts";
 import { problemReply } from "./reply.ts";
@@ -15,6 +16,7 @@ export function createApp(services: Services): Hono<RouteEnv> {
   addNovaRoute(app, services);
   addSeedRoutes(app, services);
   addInstanceDataRoute(app, services);
+  addInstanceAccessRoute(app, services);
   addReportRoutes(app, services);
   addStatusRoutes(app, services);
 

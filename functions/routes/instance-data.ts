@@ -5,6 +5,7 @@ import type { Proof } from "../../shared/attestation/issuer.ts";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
 import { type Bytes, toBytes } from "../../shared/bytes.ts";
 import { BootsealError, hasCode } from "../../shared/errors.ts";
+import { accessOf } from "../../shared/instances/access.ts";
 import { openAttestedInstance } from "../../shared/instances/attested.ts";
 import type { Instance } from "../../shared/instances/instance.ts";
 import { readPart, readSeed } from "../../shared/instances/storage/read.ts";
@@ -25,7 +26,7 @@ import { BodyBudget } from "./body-budget.ts";
 import { JOSE, reply } from "./reply.ts";
 import { signClaims } from "./sign.ts";
 
-const requestSchema = z.strictObject({
+export const requestSchema = z.strictObject({
   delivery: z.enum(["token", "attested"], 'must be "token" or "attested"'),
   credential: z.string(),
   nonce: z.string().check(z.regex(NONCE, "must be 16 to 128 base64url characters")),
@@ -84,8 +85,14 @@ async function claimsOf(services: Services, instance: Instance): Promise<Bytes> 
     readSeed(services, instance),
     readPart(services.store, instance, "userData"),
   ]);
+  const access = instance.record.delivery === "token" ? accessOf(instance) : undefined;
   return toBytes(
-    JSON.stringify({ ...seed, "user-data": userData, "report-token": instance.reportToken }),
+    JSON.stringify({
+      ...seed,
+      "user-data": userData,
+      "report-token": instance.reportToken,
+      access,
+    }),
   );
 }
 

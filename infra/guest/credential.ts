@@ -29,7 +29,7 @@ export async function credentialOf(settings: Settings): Promise<CredentialSource
 }
 
 /** Reads the instance's token. No error quotes what was found, which may be a mistyped token. */
-async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<string> {
+export async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<string> {
   const [found, place] =
     tokenFile !== undefined
       ? [await readText(tokenFile), tokenFile]

@@ -5,6 +5,7 @@ import { limits } from "../../shared/limits.ts";
 import { problemIn } from "../../shared/problem.ts";
 import type { Query } from "../../shared/selector/selector.ts";
 import {
+  type AccessClaims,
   attestationNonce,
   type ImageClaims,
   type InstanceClaims,
@@ -14,6 +15,7 @@ import {
   type Verified,
   type VerifyOptions,
   verifyImageData,
+  verifyInstanceAccess,
   verifyInstanceData,
 } from "../../shared/signing/verify.ts";
 import type { CredentialSource } from "./credential.ts";
@@ -60,6 +62,17 @@ export async function fetchInstanceData(
   );
   const request = { ...attempt, credential, recipient: key, nonce, screen: hasSignatureOf };
   return verifyInstanceData(decrypt(jwe), request);
+}
+
+export async function fetchAccess(
+  attempt: Attempt,
+  credential: string,
+): Promise<Verified<AccessClaims>> {
+  const nonce = randomSecret();
+  const { key, decrypt } = createInPlaceRecipient();
+  const jwe = await ask(attempt, "/instance-access", JSON.stringify({ credential, nonce, key }));
+  const request = { ...attempt, credential, recipient: key, nonce, screen: hasSignatureOf };
+  return verifyInstanceAccess(decrypt(jwe), request);
 }
 
 async function ask({ url, route, signal }: Attempt, path: string, body?: string): Promise<Bytes> {

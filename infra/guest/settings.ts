@@ -38,6 +38,8 @@ export const settingsSchema = z.strictObject({
   deadline: seconds(1),
   /** How long a reboot tries the broker. With zero, it uses the kept reply without asking. */
   rebootDeadline: seconds(0),
+  /** How often a timer runs `sync`. Without this, the guest does not sync. */
+  syncEvery: z.optional(z.int()),
 });
 
 /**
@@ -65,6 +67,8 @@ export function checkSettings(settings: Settings): Settings {
     throw wrongCall("--url is the broker's http or https address, with no user, query or fragment");
   }
   if (settings.proxy !== undefined) checkProxy(settings.proxy, url);
+  if (settings.syncEvery !== undefined && !settings.tokenFile && !settings.tokenSmbios)
+    throw wrongCall("--sync-every is for a guest that has a token, in datasource mode");
   const credentials = "--token-file, --token-smbios and --attestation-command";
   if (mode === "beside") {
     if (countCredentials(settings) > 0)

@@ -4,6 +4,7 @@ import { digest } from "../bytes.ts";
 
 export const IMAGE_TYPE = "bootseal-image+jwt";
 export const INSTANCE_TYPE = "bootseal-instance+jwt";
+export const ACCESS_TYPE = "bootseal-access+jwt";
 export const REPLY_SECONDS = 3600;
 export const NONCE = /^[\w-]{16,128}$/;
 
@@ -27,6 +28,12 @@ export const imageClaimsSchema = z.object({
   ignition: z.array(z.object({ name: z.string(), config: z.string() })),
 });
 
+export const accessSchema = z.object({
+  /** One line of authorized_keys for each item. */
+  sshKeys: z.array(z.string()),
+  admin: z.optional(z.object({ name: z.string(), passwordHash: z.optional(z.string()) })),
+});
+
 export const instanceClaimsSchema = z.extend(imageClaimsSchema, {
   /** The instance's id. */
   sub: z.string(),
@@ -42,8 +49,25 @@ export const instanceClaimsSchema = z.extend(imageClaimsSchema, {
   "user-data": z.nullable(z.string()),
   /** The credential for `/instance-report`, which can do nothing else. */
   "report-token": z.optional(z.string()),
+  /** With `token` delivery, who may log in. A guest that syncs starts from this. */
+  access: z.optional(accessSchema),
 });
 
+/** All but `access` mean what they do in an instance's seed. */
+export const accessClaimsSchema = z.object({
+  iss: z.string(),
+  exp: z.int(),
+  nonce: z.optional(z.string()),
+  sub: z.string(),
+  credential: z.string(),
+  recipient: z.string(),
+  access: accessSchema,
+});
+
+/** What an instance's record says of who may log in. */
+export type Access = z.infer<typeof accessSchema>;
+/** The signed content of a reply from `/instance-access`. */
+export type AccessClaims = z.infer<typeof accessClaimsSchema>;
 /** The signed content of a reply from `/image-data`: the platform data for one selector. */
 export type ImageClaims = z.infer<typeof imageClaimsSchema>;
 /**

@@ -5,6 +5,9 @@ import { BootsealError, quoted, type RefusalCode } from "../errors.ts";
 import { parseJson } from "../parse.ts";
 import type { Query } from "../selector/selector.ts";
 import {
+  ACCESS_TYPE,
+  type AccessClaims,
+  accessClaimsSchema,
   credentialHash,
   IMAGE_TYPE,
   type ImageClaims,
@@ -107,7 +110,7 @@ export async function verifyImageData(
       `the reply is for ${describe(claims.selector)}, not ${describe(request.selector)}`,
     );
   }
-  if (request.nonce !== undefined) checkNonce(claims, request.nonce);
+  if (request.nonce !== undefined) checkNonce(claims.nonce, request.nonce);
   else if (claims.exp <= now)
     refuse("reply-expired", `the reply expired at ${formatTime(claims.exp)}`);
   return { claims, voucher };
@@ -127,6 +130,24 @@ export async function verifyInstanceData(
   request: InstanceRequest,
 ): Promise<Verified<InstanceClaims>> {
   const { claims, voucher } = await verifyReply(jws, INSTANCE_TYPE, instanceClaimsSchema, request);
+  await checkBinding(claims, request);
+  return { claims, voucher };
+}
+
+/** Verifies a reply from `/instance-access`, as `verifyInstanceData` does a whole seed. */
+export async function verifyInstanceAccess(
+  jws: Bytes,
+  request: InstanceRequest,
+): Promise<Verified<AccessClaims>> {
+  const { claims, voucher } = await verifyReply(jws, ACCESS_TYPE, accessClaimsSchema, request);
+  await checkBinding(claims, request);
+  return { claims, voucher };
+}
+
+async function checkBinding(
+  claims: Pick<InstanceClaims, "credential" | "recipient" | "nonce">,
+  request: InstanceRequest,
+): Promise<void> {
   // A host could relay the nonce under a credential of its own, or to a key of its own.
   if (claims.credential !== (await credentialHash(request.credential))) {
     refuse("wrong-credential", "the reply answers another instance's credential");
@@ -134,12 +155,11 @@ export async function verifyInstanceData(
   if (claims.recipient !== (await calculateJwkThumbprint(pointOf(request.recipient)))) {
     refuse("wrong-recipient", "the reply was encrypted to another key before it came here");
   }
-  checkNonce(claims, request.nonce);
-  return { claims, voucher };
+  checkNonce(claims.nonce, request.nonce);
 }
 
-/** Checks what both kinds of reply share: the keyset, the signature, the type and the issuer. */
-async function verifyReply<Claims extends ImageClaims>(
+/** Checks what all kinds of reply share: the keyset, the signature, the type and the issuer. */
+async function verifyReply<Claims extends { iss: string }>(
   reply: string | Bytes,
   type: string,
   schema: $ZodType<Claims>,
@@ -234,8 +254,8 @@ async function signedBy(
   }
 }
 
-function checkNonce(claims: ImageClaims, nonce: string): void {
-  if (claims.nonce !== nonce)
+function checkNonce(claimed: string | undefined, nonce: string): void {
+  if (claimed !== nonce)
     refuse("wrong-nonce", "the reply lacks the nonce that was sent, so it may be a replay");
 }
 

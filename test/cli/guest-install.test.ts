@@ -305,3 +305,19 @@ test("the pinned hashes are those of package-lock.json", () => {
     expect(integrity).toBe(lock.packages[`node_modules/${name}`].integrity);
   }
 });
+
+test.each([CLOUD_INIT, IGNITION])("only --sync-every installs a timer (%#)", async (files) => {
+  const root = await createRoot(files);
+  const every = ["--sync-every", "90"];
+  const units = join(root.folder, "usr/lib/systemd/system");
+  await expectRefusal(root, [...DATASOURCE, ...every], "has no systemd");
+  await writeFiles(root.folder, { "/usr/lib/systemd/systemd": "" });
+  await expectRefusal(root, [...BESIDE, ...every], "a guest that has a token");
+  await root.install([...DATASOURCE, ...every]);
+  expect(await readFile(join(units, "bootseal-sync.timer"), "utf8")).toMatch(
+    /^OnUnitActiveSec=90$/m,
+  );
+  await root.install(DATASOURCE);
+  expect(await readdir(units, { recursive: true })).toEqual(["timers.target.d"]);
+  expect(await root.read("/etc/bootseal/guest.json")).not.toContain("sync");
+});

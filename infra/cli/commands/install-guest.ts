@@ -26,6 +26,7 @@ import { architectureOfImage } from "../image/node-runtime.ts";
 import { NODE, requireProgram } from "../image/program.ts";
 import { findProvisioner, PROVISIONERS, type Provisioner } from "../image/provisioner.ts";
 import { ImageRoot } from "../image/root.ts";
+import { syncGlue } from "../image/sync-glue.ts";
 import { type JsonOption, jsonOption, repeated, wholeNumber } from "../options.ts";
 import { counted, printResult, say } from "../output.ts";
 
@@ -91,6 +92,11 @@ export function addTo(program: Command): void {
       wholeNumber(0, LONGEST_DEADLINE),
       10,
     )
+    .option(
+      "--sync-every <seconds>",
+      "with a token: how often to take SSH keys and the admin's password from the record",
+      wholeNumber(10, LONGEST_DEADLINE),
+    )
     .option("--azure", "beside, with Ignition: also run bootseal-guest azure")
     .addOption(
       new Option("--azure-disc <path>", "the provisioning disc")
@@ -141,6 +147,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
     ...(provisioner === "ignition"
       ? await dracutGlue(root, settings, caStore ? [...programs, caStore] : programs)
       : await cloudInitGlue(root, settings)),
+    ...(await syncGlue(root, settings)),
     ...(options.azure && azureGlue(options.azureDisc, options.azureArg ?? [])),
     ...(await agentFiles(image, options.node)),
   };
@@ -197,6 +204,7 @@ function settingsOf(options: InstallOptions): Settings {
     hostLabels: options.hostLabel?.map(fold),
     deadline,
     rebootDeadline,
+    syncEvery: options.syncEvery,
   });
 }
 

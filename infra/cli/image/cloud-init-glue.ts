@@ -17,6 +17,7 @@ export async function cloudInitGlue(root: ImageRoot, { mode }: Settings): Promis
   };
   if (mode === "datasource") {
     files[`${ours}/DataSourceBootseal.py`] = glueFile("cloud-init/DataSourceBootseal.py");
+    files[`${ours}/sync.py`] = glueFile("cloud-init/sync.py");
     files[DS_IDENTIFY] = glueFile("cloud-init/ds-identify.cfg");
     return files;
   }

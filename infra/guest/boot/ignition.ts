@@ -10,6 +10,7 @@ import { REPORTER_FILE, type Reporter, reporterOf } from "../reporter.ts";
 import type { Settings } from "../settings.ts";
 import { readUuid } from "../smbios.ts";
 import { machineState } from "../state.ts";
+import { MANAGED_FILE, managedUnderIgnition } from "../sync/managed.ts";
 import { withHostLabels } from "./host-labels.ts";
 
 const SYSTEM_FOLDER = "/usr/lib/ignition";
@@ -62,6 +63,8 @@ export function ignitionFiles(reply: Reply, reporter?: Reporter): Map<string, st
     const userData = userDataOf(reply);
     files.set(USER_CONFIG, userData.length > 0 ? userData : ignitionConfig({}));
   }
+  const managed = reporter?.settings.syncEvery ? managedUnderIgnition(reply) : undefined;
+  if (managed) files.set("base.d/40-bootseal-sync.ign", stateConfig(MANAGED_FILE, 0o600, managed));
   const record: BootRecord = { provisioner: "ignition", receipt: receiptOf(reply) };
   // The status config comes last, so that it exists only when all the others do.
   return files.set(STATUS_CONFIG, stateConfig(STATUS_FILE, 0o644, record));

@@ -7,6 +7,7 @@ import type { Reply } from "../reply.ts";
 import { REPORTER_FILE } from "../reporter.ts";
 import type { Settings } from "../settings.ts";
 import { machineState } from "../state.ts";
+import { MANAGED_FILE } from "../sync/managed.ts";
 
 const REPLY_FILE = "reply.json";
 
@@ -19,7 +20,7 @@ export interface FileSet {
 /** What the agent stores of an instance, and any temporary copy that a power cut left. */
 export const KEPT_FILES: FileSet = {
   folder: machineState.folder,
-  names: new RegExp(`^(?:${REPORTER_FILE}|${REPLY_FILE}|${STATUS_FILE})`),
+  names: new RegExp(`^(?:${REPORTER_FILE}|${REPLY_FILE}|${STATUS_FILE}|${MANAGED_FILE})`),
 };
 
 /**

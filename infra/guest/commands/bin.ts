@@ -9,6 +9,7 @@ import { runBoot } from "./boot.ts";
 import { runFetch } from "./fetch.ts";
 import { runReport } from "./report.ts";
 import { runStatus } from "./status.ts";
+import { runSync } from "./sync.ts";
 import { runVerify } from "./verify.ts";
 
 const UNREACHABLE = 3;
@@ -18,6 +19,7 @@ const USAGE = `Usage: bootseal-guest COMMAND [--help]
   fetch   fetch this machine's data, verify it, and write it to a folder
   status  show what this machine applied, and who vouched for it
   report  tell the broker how provisioning ended
+  sync    bring SSH keys and the admin's password in line with the record
   azure   turn Azure's provisioning data into Ignition configs
   verify  judge recorded replies, to test this build
   boot    what an image's cloud-init or dracut glue runs
@@ -28,6 +30,7 @@ const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
   ["fetch", runFetch],
   ["status", runStatus],
   ["report", runReport],
+  ["sync", runSync],
   ["azure", runAzure],
   ["verify", runVerify],
   ["boot", runBoot],

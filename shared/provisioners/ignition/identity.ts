@@ -18,6 +18,11 @@ export function identityConfigs(identity: Identity): Record<string, string | und
   };
 }
 
+/** SUSE's images have no user but root. CoreOS and its descendants have core. */
+export function defaultUser(os: string): string {
+  return SUSE.test(os) ? "root" : "core";
+}
+
 function accountConfig({ hostname, sshKeys = [], admin, os = "" }: Identity): string | undefined {
   // Like cloud-init, this keeps the first label of a name that is too long.
   const name =
@@ -32,8 +37,7 @@ function accountConfig({ hostname, sshKeys = [], admin, os = "" }: Identity): st
       files.push(fileEntry("/etc/sudoers.d/50-bootseal", 0o440, `"${admin.name}" ${SUDO_RULE}\n`));
   }
   const user = {
-    // SUSE's images have no user but root. CoreOS and its descendants have core.
-    name: admin?.name ?? (SUSE.test(os) ? "root" : "core"),
+    name: admin?.name ?? defaultUser(os),
     passwordHash: admin?.passwordHash,
     // Ignition refuses a repeated key.
     sshAuthorizedKeys: [...new Set(sshKeys)],

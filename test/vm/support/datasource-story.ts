@@ -36,6 +36,8 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
       "datasource",
       "--token-smbios",
       "oem",
+      "--sync-every",
+      "10",
     ]);
     rogue = await startProxy(platform.broker);
     rogue.behave = ({ path }) => ROGUE_SEED[path.slice(1)] ?? "";
@@ -75,7 +77,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
     await vm.shutdown();
   });
 
-  test("a good reply provisions, the guest reports, and the host's seeds change nothing", async () => {
+  test("a good reply provisions, the guest reports and syncs, and the host's seeds change nothing", async () => {
     platform.proxy.behave = honest;
     await using vm = await platform.boot(machine);
     expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({
@@ -110,6 +112,18 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
     expect.soft(asUser).toMatchObject({ stdout: "", stderr: "" });
     identity = await outputIn(vm, IDENTITY);
     expect(identity).toContain("10.0.2.77/24");
+
+    // The guest's own timer replaces the first boot's key, and leaves the tenant's.
+    const [added, own] = [await generateSshKey("added"), await generateSshKey("own")];
+    await vm.ssh("debian", key, `echo '${own.publicKey}' >>.ssh/authorized_keys`);
+    await platform.broker.api("PATCH", "/v1/instances/web-1", { sshKeys: [added.publicKey] });
+    const login = (key, user = "debian") => vm.ssh(user, key, "true");
+    const patience = { timeout: BOOT_MS / 3, interval: 3000 };
+    await expect.poll(async () => (await login(added)).code, patience).toBe(0);
+    const denied = { code: 255, stderr: expect.stringContaining("Permission denied") };
+    expect(await login(key)).toMatchObject(denied);
+    await expect.poll(() => login(key, "root"), patience).toMatchObject(denied);
+    expect((await login(own)).code).toBe(0);
     await vm.shutdown();
   });
 

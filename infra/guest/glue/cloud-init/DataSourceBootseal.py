@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cloudinit import sources, util
 
-from . import ask_agent, refuse
+from . import ask_agent, refuse, sync
 
 
 class DataSourceBootseal(sources.DataSource):
@@ -15,12 +15,16 @@ class DataSourceBootseal(sources.DataSource):
     dsname = "Bootseal"
     stage = "network"
     network_config = None
+    access = None
 
     def _get_data(self):
         return self._load(self.stage)
 
     def _get_subplatform(self):
         return "bootseal-guest"
+
+    def activate(self, cfg, is_new_instance):
+        sync.record_first_boot(self, cfg)
 
     def _load(self, stage):
         claims = ask_agent(self, stage)
@@ -30,6 +34,7 @@ class DataSourceBootseal(sources.DataSource):
         self.network_config = util.load_yaml(claims["network-config"])
         self.userdata_raw = base64.b64decode(claims["user-data"] or "")
         self.vendordata_raw = claims["vendor-data"]
+        self.access = claims.get("access")
         return True
 
 
