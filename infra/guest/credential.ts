@@ -1,10 +1,13 @@
 import { execFile } from "node:child_process";
+import type { Bytes } from "../../shared/bytes.ts";
 import { BootsealError, failed } from "../../shared/errors.ts";
 import { instanceOf } from "../../shared/instance-id.ts";
 import { limits } from "../../shared/limits.ts";
 import { credentialHash } from "../../shared/signing/claims.ts";
 import { readText } from "../files.ts";
-import type { Settings } from "./settings.ts";
+import { thisMachine } from "./attest/hardware.ts";
+import { EvidenceSource } from "./attest/source.ts";
+import { isAttested, type Settings } from "./settings.ts";
 import { readOemStrings, readSmbiosField } from "./smbios.ts";
 
 const ATTEMPT_MS = 60_000;
@@ -19,9 +22,13 @@ export interface CredentialSource {
    * ignores it.
    */
   obtain(attestationNonce: string, signal: AbortSignal): Promise<string>;
+  /** Removes the layer of the reply that only this machine's TPM can open. */
+  unseal?: (reply: Bytes) => Promise<Bytes>;
 }
 
 export async function credentialOf(settings: Settings): Promise<CredentialSource> {
+  if (settings.attest !== undefined)
+    return evidenceFrom(new EvidenceSource(settings.attest, thisMachine()));
   if (settings.attestationCommand !== undefined)
     return attestationFrom(settings.attestationCommand);
   const token = await readToken(settings);
@@ -48,10 +55,18 @@ export async function readToken({ tokenFile, tokenSmbios }: Settings): Promise<s
 export async function tokenShown(
   settings: Settings,
 ): Promise<{ instance: string; credential: string } | undefined> {
-  if (settings.attestationCommand !== undefined) return undefined;
+  if (isAttested(settings)) return undefined;
   const token = await readToken(settings).catch(() => undefined);
   if (token === undefined) return undefined;
   return { instance: instanceOf(token), credential: await credentialHash(token) };
+}
+
+export function evidenceFrom(source: EvidenceSource): CredentialSource {
+  return {
+    delivery: "attested",
+    obtain: (nonce, signal) => source.obtain(nonce, signal),
+    unseal: (reply) => source.unseal(reply),
+  };
 }
 
 /** Runs `program` with the nonce as its one argument. It must print an attestation JWT. */

@@ -61,7 +61,7 @@ export async function fetchInstanceData(
     JSON.stringify({ delivery: source.delivery, credential, nonce, key }),
   );
   const request = { ...attempt, credential, recipient: key, nonce, screen: hasSignatureOf };
-  return verifyInstanceData(decrypt(jwe), request);
+  return verifyInstanceData(decrypt(source.unseal ? await source.unseal(jwe) : jwe), request);
 }
 
 export async function fetchAccess(

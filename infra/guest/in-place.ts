@@ -54,18 +54,19 @@ export function createInPlaceRecipient(): { key: PublicKey; decrypt(jwe: Bytes):
   };
 }
 
-/** The header's algorithms are not read: a JWE that was made with any others fails its tag. */
-function decrypt([header, , iv, content, tag]: Bytes[], own: ECDH): Bytes {
+function decrypt(parts: Bytes[], own: ECDH): Bytes {
+  const header = toText(decode(parts[0] ?? new Uint8Array(0)));
+  const sender = parseJson(headerSchema, header, "malformed-reply", "the header").epk;
+  return decryptInPlace(parts, contentKey(own, sender));
+}
+
+/**
+ * Decrypts the five parts of a JWE with its content key. The header's algorithms are not read: a JWE
+ * that was made with any others fails its tag.
+ */
+export function decryptInPlace([header, , iv, content, tag]: Bytes[], key: Buffer): Bytes {
   if (!header || !iv || !content || !tag) throw new Error("not a compact JWE");
-  const sender = parseJson(
-    headerSchema,
-    toText(decode(header)),
-    "malformed-reply",
-    "the header",
-  ).epk;
-  const decipher = createDecipheriv("aes-256-gcm", contentKey(own, sender), decode(iv), {
-    authTagLength: 16,
-  });
+  const decipher = createDecipheriv("aes-256-gcm", key, decode(iv), { authTagLength: 16 });
   decipher.setAAD(header).setAuthTag(decode(tag));
   let size = 0;
   for (let start = 0; start < content.length; start += PIECE_BYTES) {

@@ -17,6 +17,8 @@ export const MODES = ["datasource", "beside"] as const;
  * into a log that every user can read.
  */
 export const TOKEN_FIELDS = ["oem", "board_serial", "chassis_serial"] as const;
+/** The presets whose evidence the agent gathers itself. */
+export const ATTEST_PRESETS = ["tpm", "sev-snp", "azure-snp"] as const;
 export const LONGEST_DEADLINE = 86_400;
 
 const seconds = (least: number) => z.number().check(z.gte(least), z.lte(LONGEST_DEADLINE));
@@ -29,6 +31,7 @@ export const settingsSchema = z.strictObject({
   tokenFile: z.optional(z.string()),
   tokenSmbios: z.optional(z.enum(TOKEN_FIELDS)),
   attestationCommand: z.optional(z.string()),
+  attest: z.optional(z.enum(ATTEST_PRESETS)),
   channel: z.optional(z.string()),
   labels: z.optional(z.record(z.string(), z.string())),
   /** The labels that the host may set. */
@@ -54,9 +57,16 @@ export async function readSettings(): Promise<Settings> {
 }
 
 export function countCredentials(settings: Partial<Settings>): number {
-  return [settings.tokenFile, settings.tokenSmbios, settings.attestationCommand].filter(
-    (it) => it !== undefined,
-  ).length;
+  return [
+    settings.tokenFile,
+    settings.tokenSmbios,
+    settings.attestationCommand,
+    settings.attest,
+  ].filter((it) => it !== undefined).length;
+}
+
+export function isAttested(settings: Settings): boolean {
+  return settings.attest !== undefined || settings.attestationCommand !== undefined;
 }
 
 /** Refuses settings that could never work, and returns them with their URL normalised. */
@@ -69,7 +79,7 @@ export function checkSettings(settings: Settings): Settings {
   if (settings.proxy !== undefined) checkProxy(settings.proxy, url);
   if (settings.syncEvery !== undefined && !settings.tokenFile && !settings.tokenSmbios)
     throw wrongCall("--sync-every is for a guest that has a token, in datasource mode");
-  const credentials = "--token-file, --token-smbios and --attestation-command";
+  const credentials = "--token-file, --token-smbios, --attest and --attestation-command";
   if (mode === "beside") {
     if (countCredentials(settings) > 0)
       throw wrongCall(`beside mode fetches public image-data, and takes none of ${credentials}`);
@@ -83,7 +93,7 @@ export function checkSettings(settings: Settings): Settings {
         "an instance's record alone chooses its layers, so give no label or channel with a credential",
       );
     }
-    if (settings.attestationCommand === undefined) requireSecrecy(url.href);
+    if (!isAttested(settings)) requireSecrecy(url.href);
   }
   return { ...settings, url: url.href.replace(/\/+$/, "") };
 }

@@ -130,6 +130,24 @@ test("an attestation command goes into the settings and the initramfs", async ()
 });
 
 test.each([
+  ["multi-user", CLOUD_INIT],
+  ["sysinit", IGNITION],
+])("--attest with a TPM adds the unit that closes it before %s.target", async (target, files) => {
+  const root = await createRoot(files);
+  const unit = "/usr/lib/systemd/system/bootseal-close-attestation.service";
+  await root.install(["--mode", "datasource", "--attest", "tpm"]);
+  expect(JSON.parse(await root.read("/etc/bootseal/guest.json")).attest).toBe("tpm");
+  expect(await root.read(unit)).toContain("boot close");
+  expect(await root.read(`/usr/lib/systemd/system/${target}.target.d/bootseal.conf`)).toContain(
+    "Requires=",
+  );
+  await root.install(["--mode", "datasource", "--attest", "sev-snp"]);
+  await expect(root.read(unit)).rejects.toThrow("ENOENT");
+});
+
+test.each([
+  ["evidence as well as a token", CLOUD_INIT, [...DATASOURCE, "--attest", "tpm"], "exactly one of"],
+  ["an unknown preset", CLOUD_INIT, ["--mode", "datasource", "--attest", "tdx"], "tpm, sev-snp"],
   ["no provisioner", {}, BESIDE, "neither cloud-init nor"],
   ["both provisioners", { ...CLOUD_INIT, ...IGNITION }, BESIDE, "give --provisioner"],
   [

@@ -8,6 +8,7 @@ import { readText, toJsonFile } from "../../files.ts";
 import { WIRE_SERVER } from "../../guest/azure/report-ready.ts";
 import { parseAzureArguments } from "../../guest/commands/azure.ts";
 import {
+  ATTEST_PRESETS,
   checkSettings,
   IMAGE_PATHS,
   LONGEST_DEADLINE,
@@ -17,6 +18,7 @@ import {
   TOKEN_FIELDS,
 } from "../../guest/settings.ts";
 import { agentFiles, chooseRuntime, NODE_LICENCE, RUNTIMES, type Runtime } from "../image/agent.ts";
+import { attestationGlue } from "../image/attestation-glue.ts";
 import { caStoreOf } from "../image/ca-store.ts";
 import { cloudInitGlue } from "../image/cloud-init-glue.ts";
 import { azureGlue, dracutGlue, PLAIN_PATH } from "../image/dracut-glue.ts";
@@ -64,6 +66,11 @@ export function addTo(program: Command): void {
     .addOption(
       new Option("--token-smbios <field>", "datasource: the field that holds it").choices(
         TOKEN_FIELDS,
+      ),
+    )
+    .addOption(
+      new Option("--attest <preset>", "datasource: the evidence that the guest gathers").choices(
+        ATTEST_PRESETS,
       ),
     )
     .option(
@@ -148,6 +155,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
       ? await dracutGlue(root, settings, caStore ? [...programs, caStore] : programs)
       : await cloudInitGlue(root, settings)),
     ...(await syncGlue(root, settings)),
+    ...attestationGlue(settings, provisioner),
     ...(options.azure && azureGlue(options.azureDisc, options.azureArg ?? [])),
     ...(await agentFiles(image, options.node)),
   };
@@ -197,6 +205,7 @@ function settingsOf(options: InstallOptions): Settings {
     proxy: options.proxy,
     tokenFile,
     tokenSmbios,
+    attest: options.attest,
     attestationCommand,
     channel,
     labels: pairs && parseLabelPairs(pairs),

@@ -1,13 +1,14 @@
 import { wrongCall } from "../../../shared/errors.ts";
+import { thenClose } from "../attest/close.ts";
 import { besideVendorData } from "../boot/beside.ts";
 import { currentSeed, keptSeed } from "../boot/datasource.ts";
 import { prepareIgnition } from "../boot/ignition.ts";
 import { print } from "../print.ts";
 import type { Reply } from "../reply.ts";
-import { readSettings } from "../settings.ts";
+import { readSettings, type Settings } from "../settings.ts";
 
 const USAGE =
-  "boot is for an image's glue, and takes local, network, beside INSTANCE-ID or ignition";
+  "boot is for an image's glue, and takes local, network, beside INSTANCE-ID, ignition or close";
 
 /**
  * Runs one stage of a boot. For cloud-init's stages it prints the verified claims as JSON, or null
@@ -16,11 +17,17 @@ const USAGE =
 export async function runBoot([stage, instanceId]: string[]): Promise<void> {
   if (stage === "--help") return print(USAGE);
   if (stage === "local") return printClaims(await keptSeed(await readSettings()));
-  if (stage === "network") return printClaims(await currentSeed(await readSettings()));
+  if (stage === "network") return attesting(async (it) => printClaims(await currentSeed(it)));
   if (stage === "beside" && instanceId)
     return printClaims(await besideVendorData(await readSettings(), instanceId));
-  if (stage === "ignition") return prepareIgnition(await readSettings());
+  if (stage === "ignition") return attesting(prepareIgnition);
+  if (stage === "close") return attesting(() => Promise.resolve());
   throw wrongCall(USAGE);
+}
+
+async function attesting(stage: (settings: Settings) => Promise<void>): Promise<void> {
+  const settings = await readSettings();
+  await thenClose(settings, () => stage(settings));
 }
 
 function printClaims(reply: Reply | undefined): void {

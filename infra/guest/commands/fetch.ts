@@ -4,11 +4,18 @@ import { join } from "node:path";
 import { wrongCall } from "../../../shared/errors.ts";
 import { parseLabelPairs } from "../../../shared/selector/selector.ts";
 import { printable } from "../../exit.ts";
+import { thenClose } from "../attest/close.ts";
 import { print } from "../print.ts";
 import { describeReceipt, receiptOf } from "../receipt.ts";
 import { fetchReply } from "../reply.ts";
 import { writeSeed } from "../seed-folder.ts";
-import { checkSettings, countCredentials, LONGEST_DEADLINE, TOKEN_FIELDS } from "../settings.ts";
+import {
+  ATTEST_PRESETS,
+  checkSettings,
+  countCredentials,
+  LONGEST_DEADLINE,
+  TOKEN_FIELDS,
+} from "../settings.ts";
 import { machineState, State } from "../state.ts";
 import { parseArguments } from "./arguments.ts";
 
@@ -27,6 +34,7 @@ For an image's vendor-data:
 For an instance's whole seed, one of:
   --token-file FILE              - is standard input
   --token-smbios FIELD           ${TOKEN_FIELDS.join(", ")}
+  --attest PRESET                ${ATTEST_PRESETS.join(", ")}
   --attestation-command PROGRAM  is given a nonce, and prints a JWT
 
   --ca FILE                      PEM certificates to trust; default: this system's
@@ -45,6 +53,7 @@ const OPTIONS = {
   channel: text,
   "token-file": text,
   "token-smbios": text,
+  attest: text,
   "attestation-command": text,
   ca: text,
   proxy: text,
@@ -61,6 +70,7 @@ export async function runFetch(args: string[]): Promise<void> {
   const credential = {
     tokenFile: options["token-file"],
     tokenSmbios: parseTokenField(options["token-smbios"]),
+    attest: parsePreset(options.attest),
     attestationCommand: options["attestation-command"],
   };
   const settings = checkSettings({
@@ -75,22 +85,31 @@ export async function runFetch(args: string[]): Promise<void> {
     rebootDeadline: 0,
   });
 
-  const state = new State(options.state ?? (await defaultState(out)));
-  const reply = await fetchReply(settings, {
-    trustFile: trust,
-    osRelease: options["os-release"],
-    state,
+  await thenClose(settings, async () => {
+    const state = new State(options.state ?? (await defaultState(out)));
+    const reply = await fetchReply(settings, {
+      trustFile: trust,
+      osRelease: options["os-release"],
+      state,
+    });
+    const files = await writeSeed(out, reply, state);
+    const receipt = receiptOf(reply);
+    if (options.json) print(JSON.stringify({ ...receipt, files }, null, 2));
+    else
+      console.error(printable(`${describeReceipt(receipt)} Wrote ${files.join(", ")} to ${out}.`));
   });
-  const files = await writeSeed(out, reply, state);
-  const receipt = receiptOf(reply);
-  if (options.json) print(JSON.stringify({ ...receipt, files }, null, 2));
-  else console.error(printable(`${describeReceipt(receipt)} Wrote ${files.join(", ")} to ${out}.`));
 }
 
 function parseTokenField(name: string | undefined): (typeof TOKEN_FIELDS)[number] | undefined {
   const field = TOKEN_FIELDS.find((it) => it === name);
   if (field === name) return field;
   throw wrongCall(`--token-smbios is one of ${TOKEN_FIELDS.join(", ")}`);
+}
+
+function parsePreset(name: string | undefined): (typeof ATTEST_PRESETS)[number] | undefined {
+  const preset = ATTEST_PRESETS.find((it) => it === name);
+  if (preset === name) return preset;
+  throw wrongCall(`--attest is one of ${ATTEST_PRESETS.join(", ")}`);
 }
 
 function parseDeadline(seconds: string): number {

@@ -72,6 +72,9 @@ unpack bookworm openssh-server
 
 if [[ $project == vm ]]; then
   install_missing e2fsprogs mmdebstrap qemu-system-x86 qemu-utils socat
+  install_missing cpio ovmf python3-pefile zstd
+  unpack trixie systemd-boot-efi
+  unpack trixie systemd-ukify
   # shellcheck disable=SC2046,SC2086 # A list of names.
   build_images ${VM_IMAGES:-$(every_image)}
 fi
