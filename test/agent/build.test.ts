@@ -29,6 +29,10 @@ test("a second build gives the same bytes, and leaves no process behind", async 
   const toolchain = installToolchain();
   const out = join(await scratchFolder("agent"), "agent");
   compile(toolchain, process.arch, out);
-  expect.soft(await outputOf(["ps", "-e", "-o", "args"])).not.toContain(toolchain);
+  // scriptc has two servers: a type checker, which names the work folder, and a code generator.
+  const servers = (await outputOf(["ps", "-e", "-ww", "-o", "args"]))
+    .split("\n")
+    .filter((it) => it.startsWith(toolchain) && /\/tmp\/bootseal-agent\/| serve /.test(it));
+  expect.soft(servers).toEqual([]);
   expect(await digestOf(out)).toBe(await digestOf(programFor(process.arch)));
 });
