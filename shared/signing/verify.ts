@@ -29,6 +29,8 @@ import {
   type Trust,
 } from "./keyset.ts";
 
+const SCREENED_BYTES = 256 * 1024;
+
 /** The options that both verifiers take. */
 export interface VerifyOptions {
   /** The root keys and issuer to trust, from `parseTrust`. */
@@ -41,8 +43,8 @@ export interface VerifyOptions {
   /** The time to check expiry against, in seconds since 1970. The default is the present. */
   now?: number;
   /**
-   * A cheaper check of the reply's signature, made first. It can only refuse: the usual check still
-   * follows.
+   * A check of a large reply's signature that needs less memory, made first. It can only refuse: the
+   * usual check still follows.
    */
   screen?: (jws: Bytes, key: PublicKey) => boolean;
 }
@@ -247,7 +249,7 @@ async function signedBy(
   screen?: VerifyOptions["screen"],
 ): Promise<string | undefined> {
   try {
-    if (screen && !screen(jws, key)) return undefined;
+    if (screen && jws.length > SCREENED_BYTES && !screen(jws, key)) return undefined;
     return toText((await compactVerify(jws, pointOf(key), { algorithms: [ALGORITHM] })).payload);
   } catch {
     return undefined;
