@@ -3,7 +3,7 @@ import { cloudConfig } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import { layer } from "../support/layer.ts";
 import { createJail, RELEASES, withAccounts } from "./support/cloud-init.ts";
-import { createGuest, STAYS_UP, script, takeDisk } from "./support/reporting.ts";
+import { createGuest, giveSeedUrl, STAYS_UP, script, takeDisk } from "./support/reporting.ts";
 
 const CATALOG = layer("10", "", "runcmd: [echo once >>/ran]");
 // Stock images list the None datasource, which provisions a machine that finds no other.
@@ -40,6 +40,24 @@ describe.each(RELEASES)("the seed of a guest with Debian %s", (release) => {
     await jail.write("/var/lib/cloud/data/python-version", "3.0");
     expect((await jail.boot(STAYS_UP)).errors).toEqual([]);
     expect([await identityOf(jail), guest.proxy.requests]).toEqual([identity, []]);
+  });
+
+  test("closes if its URL is in the SMBIOS serial", async () => {
+    await using guest = await createGuest(broker, { release, systemd: true, seedUrl: undefined });
+    await guest.jail.write(
+      "/sys/class/dmi/id/product_serial",
+      `ds=nocloud-net;s=${guest.seedUrl}\n`,
+    );
+    await guest.jail.boot(STAYS_UP);
+    expect(await guest.status()).toMatchObject({ state: "ready", seed: "closed" });
+  });
+
+  test("is held by files that no later boot rewrites, since a power cut could empty them", async () => {
+    await using guest = await provision(release);
+    const changed = ["sh", "-c", "date -r /var/lib/cloud/bootseal-seed-url +%s.%N"];
+    const { stdout } = await guest.jail.run(changed);
+    await guest.jail.boot({ stages: 2 });
+    expect(await guest.jail.run(changed)).toMatchObject({ code: 0, stdout });
   });
 
   test("is not replaced by another datasource if cloud-init's cache is damaged", async () => {
@@ -92,4 +110,20 @@ test("a closed seed is not fetched after an upgrade from cloud-init 22 to 25", a
   });
   expect(await identityOf(upgraded)).toEqual(await identityOf(guest.jail));
   expect(guest.proxy.requests).toEqual([]);
+});
+
+test("a clone provisions afresh if cloud-init takes the URL's token from the firmware", async () => {
+  const options = { release: "trixie", catalog: CATALOG, systemd: true };
+  await using original = await createGuest(broker, options);
+  await using clone = await createGuest(broker, options);
+  await giveSeedUrl(original.jail, `${original.proxy.url}/seed/__dmi.chassis-asset-tag__/`);
+  const boot = async ({ jail, seedUrl }) => {
+    await jail.write("/sys/class/dmi/id/chassis_asset_tag", `${seedUrl.split("/").at(-2)}\n`);
+    return jail.boot(STAYS_UP);
+  };
+  await boot(original);
+  await takeDisk(clone.jail, original.jail);
+  expect(await boot(clone)).toMatchObject({ instanceId: clone.id, errors: [] });
+  for (const guest of [original, clone])
+    expect(await guest.status()).toMatchObject({ state: "ready", seed: "open" });
 });

@@ -32,8 +32,11 @@ promise)
   ;;
 esac
 
-# Without a way to notice a new URL, keeping the cache would give every clone this identity.
-[ -d /run/systemd/system ] && [ -n "$(seed_urls)" ] || exit 0
+# Without a way to notice a new URL, keeping the cache would give every clone this identity. So the
+# URL that was fetched must be in plain sight, which one with a __dmi.*__ placeholder is not.
+[ -d /run/systemd/system ] && seed_urls | grep -qFf - /var/lib/cloud/instance/datasource || exit 0
+# This runs at every boot, and a power cut could empty a file that it had just rewritten.
+[ ! -e "$marker" ] || ! is_same_url || exit 0
 cp "$0" "$installed"
 cat >"$unit" <<END
 [Unit]
