@@ -65,9 +65,17 @@ describe.each(RELEASES)("a report from Debian %s", (release) => {
     expect(guest.reports().at(-1).path).toBe("/seed/moved/report");
   });
 
-  test("is not tried again after a refusal", async () => {
+  test("outlasts a proxy that redirects or answers 404 while the broker is down", async () => {
     await using guest = await createGuest(broker, { release });
-    guest.proxy.behave = disturbing(answer(503), answer(409));
+    guest.proxy.behave = disturbing(answer(302, { location: "/outage/report" }), answer(404));
+    await guest.jail.boot({ uptimeSeconds: 20 });
+    expect(await guest.status()).toMatchObject({ state: "ready" });
+  });
+
+  test.each([404, 409])("is not tried again after the broker's %i", async (status) => {
+    await using guest = await createGuest(broker, { release });
+    const refusal = answer(status, { "content-type": "application/problem+json" });
+    guest.proxy.behave = disturbing(answer(503), refusal);
     await guest.jail.boot(STAYS_UP);
     await guest.jail.boot(STAYS_UP);
     expect(guest.reports()).toHaveLength(2);

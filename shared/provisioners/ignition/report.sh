@@ -169,11 +169,13 @@ send_report() {
     return
   fi
   # The URL is a secret, and every user can see a program's arguments.
-  status=$(sed 's,.*,url = "&/report",' seed-url | curl --disable --config - --globoff --silent \
-    --show-error --max-time 30 --output /dev/null --write-out '%{http_code}' \
+  answer=$(sed 's,.*,url = "&/report",' seed-url | curl --disable --config - --globoff --silent \
+    --show-error --max-time 30 --output /dev/null --write-out '%{http_code} %{content_type}' \
+    --location --post301 --post302 --post303 \
     --header 'Content-Type: application/json' --data-binary @report.json) || return
-  echo "The broker answered the report with $status."
-  case $status in 204 | 400 | 404 | 409 | 410 | 413) ;; *) return 1 ;; esac
+  echo "The broker answered the report with ${answer%% *}."
+  # Some proxies answer 404 while the broker behind them is down.
+  case $answer in 204* | 400* | 404*problem+json* | 409* | 410* | 413*) ;; *) return 1 ;; esac
 }
 
 # Only the first boot has these facts, and a unit may reboot before provisioning has ended.

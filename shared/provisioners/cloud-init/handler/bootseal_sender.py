@@ -17,6 +17,7 @@ from bootseal_state import PATH, save
 
 # The waits double up to the longest, and add up to about a day. The next boot starts again.
 ATTEMPTS, LONGEST_WAIT = 400, 300
+REDIRECTS = 5
 # The agent exits with 0 where the broker gives one of the others.
 FINAL = [0, 204, 400, 404, 409, 410, 413]
 AGENT = ["/usr/bin/bootseal-guest", "report", "--file", "-"]
@@ -76,10 +77,7 @@ def send(state):
         try:
             report = json.dumps(report_of(state)).encode()
             if url:
-                # requests would follow most redirects with a GET.
-                reply = requests.post(url, report, timeout=30, allow_redirects=False)
-                url = urljoin(url, reply.headers["location"]) if reply.is_redirect else url
-                outcome = reply.status_code
+                outcome = post(url, report)
             else:
                 outcome = subprocess.run(AGENT, input=report).returncode
         except Exception as error:
@@ -88,6 +86,19 @@ def send(state):
         if outcome in FINAL:
             return
         time.sleep(min(2**attempt, LONGEST_WAIT) * random.uniform(0.5, 1))
+
+
+def post(url, report):
+    # requests would follow most redirects with a GET.
+    for _ in range(REDIRECTS):
+        reply = requests.post(url, report, timeout=30, allow_redirects=False)
+        if not reply.is_redirect:
+            break
+        url = urljoin(url, reply.headers["location"])
+    # Some proxies answer 404 while the broker behind them is down.
+    if reply.status_code == 404 and "problem+json" not in reply.headers.get("content-type", ""):
+        return "NotTheBroker"
+    return reply.status_code
 
 
 def report_of(state):
