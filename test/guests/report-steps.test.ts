@@ -34,12 +34,12 @@ const files = (named) => ({
 const broker = await brokerForFile({ "10/layer.yaml": "" });
 
 describe.each(RELEASES)("the failures in a report from Debian %s", (release) => {
-  async function failuresOf(catalog, userData = "", { boots = 1, more = {} } = {}) {
+  async function failuresOf(catalog, userData = "", { boots = 1, more = {}, modules = {} } = {}) {
     await using guest = await createGuest(broker, {
       release,
       catalog,
       userData,
-      cloudCfg: MODULES,
+      cloudCfg: { ...MODULES, ...modules },
       files: { ...PROGRAMS, ...more },
     });
     for (let boot = 0; boot < boots; boot++) {
@@ -130,6 +130,32 @@ cloud_config_modules: [7]`);
       ),
     );
   });
+
+  test("give the tenant a module that fails on a key which the schema omits", async () => {
+    const modules = {
+      preserve_hostname: false,
+      cloud_config_modules: ["update_hostname", "apt_configure"],
+    };
+    const tenant = cloudConfig("hostname: 1234\napt_sources: secret");
+    expect(await failuresOf(config("runcmd: ['true']"), tenant, { modules })).toEqual([
+      "tenant: update_hostname",
+      "tenant: apt_configure",
+    ]);
+  });
+
+  test.each([
+    ["packages", "[a]"],
+    ["ntp", "{ enabled: true, ntp_client: chrony }"],
+  ])(
+    "give the tenant the platform's %s if it wrote a broken package source",
+    async (key, value) => {
+      const catalog = config(`${key}: ${value}`);
+      const tenant = cloudConfig("write_files: [{ path: /etc/apt/sources.list.d/broken.list }]");
+      const modules = { cloud_config_modules: ["ntp"] };
+      const more = { "/etc/cloud/templates/chrony.conf.debian.tmpl": "" };
+      expect(await failuresOf(catalog, tenant, { modules, more })).toEqual([`tenant: ${key}`]);
+    },
+  );
 
   test("give the tenant the platform's steps that follow from its own failures", async () => {
     const catalog = config("packages: [a]\nwrite_files: [{ path: /a, owner: image, defer: true }]");

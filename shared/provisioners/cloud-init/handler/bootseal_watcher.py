@@ -5,14 +5,19 @@ import re
 import sys
 
 from bootseal_state import harmless, save
-from bootseal_steps import files_of, name_of
+from bootseal_steps import files_of, name_of, path_of
 from cloudinit import reporting, util
 from cloudinit.config import schema
 
-SOURCES = "apt apk_repos yum_repos zypper rh_subscription"
+SOURCES = "apt apt_mirror apt_proxy apt_sources apk_repos yum_repos zypper rh_subscription"
+SOURCE_FILE = re.compile(r"/etc/(apk|apt|dnf|yum\.repos\.d|zypp)/")
 LISTS = "cloud_init_modules cloud_config_modules cloud_final_modules"
 # The tenant's keys that can fail a module, besides those that cloud-init's schema lists for it.
-CAUSES = {"package|apt": SOURCES, "ssh|set_passwords|users": "user users groups system_info"}
+CAUSES = {
+    "package|apt|ntp|puppet|salt|ansible|chef|wireguard": SOURCES,
+    "ssh|set_passwords|users": "user users groups system_info",
+    "update_hostname": "hostname fqdn",
+}
 # The package module logs each of its failures, but raises only the last, and none if it reboots.
 PACKAGE_STEPS = [
     ("Package update", "package_update", "apt_update apt_upgrade package_upgrade packages"),
@@ -127,7 +132,11 @@ class Watcher(logging.Handler):
         return util.read_conf(self.cloud.paths.get_ipath("cloud_config"))
 
     def tenant_sets(self, *keys):
-        return not set(" ".join(keys).split()).isdisjoint(self.tenant())
+        tenant = self.tenant()
+        # A file among the package manager's settings counts as one of the keys for its sources.
+        if any(SOURCE_FILE.match(path_of(it)) for it in files_of(tenant)):
+            tenant["apt"] = {}
+        return not set(" ".join(keys).split()).isdisjoint(tenant)
 
     def note(self, step, is_tenants):
         self.state["failures"].append(["tenant" if is_tenants else "platform", step])
