@@ -1,6 +1,8 @@
 import * as z from "zod/mini";
+import { toLossyText } from "../../shared/bytes.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { instanceOf } from "../../shared/instance-id.ts";
+import { problemIn } from "../../shared/problem.ts";
 import { tokenShown } from "./credential.ts";
 import { describeRefusal } from "./exchange.ts";
 import { send } from "./http.ts";
@@ -53,7 +55,8 @@ export async function sendReport(report: unknown, reporter: Reporter): Promise<s
   });
   if (answer.status === RECORDED) return undefined;
   const reason = describeRefusal(settings.url, answer);
-  if (FINAL_REFUSALS.includes(answer.status)) return reason;
+  // A proxy may answer 404 for as long as the broker behind it is down.
+  if (FINAL_REFUSALS.includes(answer.status) && problemIn(toLossyText(answer.body))) return reason;
   throw new BootsealError("unreachable", reason);
 }
 

@@ -112,14 +112,17 @@ test.each([400, 404, 409, 410, 413])("a %i ends the matter, and says why", async
   });
 });
 
-test.each([200, 307, 403, 408, 429, 500, 503])("a %i is worth another try", async (status) => {
-  await using broker = await startStandIn(() => ({ status, headers: { location: "/moved" } }));
-  expect(await report(broker.url)).toMatchObject({
-    code: 3,
-    stderr: expect.stringContaining(`answered ${status}`),
-  });
-  expect(broker.requests).toHaveLength(1);
-});
+test.each([200, 307, 403, 404, 408, 429, 500, 503])(
+  "a %i with no problem document is worth another try",
+  async (status) => {
+    await using broker = await startStandIn(() => ({ status, headers: { location: "/moved" } }));
+    expect(await report(broker.url)).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining(`answered ${status}`),
+    });
+    expect(broker.requests).toHaveLength(1);
+  },
+);
 
 test.each(EARLY_ENDS.filter(([name]) => name !== "a 204"))(
   "%s does not count as delivered",

@@ -158,6 +158,8 @@ make_report() {
   failures=$(list_failures | paste -sd ,)
   if [ -n "$failures" ]; then state=failed; else state=ready; fi
   if keeps_seed; then keeps=true; else keeps=false; fi
+  # A power cut must not bring back the first-boot flag once the seed has closed.
+  sync
   printf '{"state":"%s","failures":[%s],"hostKeys":[%s],"keepsSeed":%s}\n' \
     "$state" "$failures" "$(host_keys | head -n 16 | paste -sd ,)" "$keeps" | save report.json
 }
