@@ -7,6 +7,7 @@ import { bootseal } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const uki = (sections = {}, options?) => efiProgram({ ...UKI_SECTIONS, ...sections }, options);
+const { ".initrd": _, ...WITHOUT_INITRD } = UKI_SECTIONS;
 const measure = (input, ...args) => bootseal(["measure", "-", ...args], { input });
 const pinsOf = async (...call) => JSON.parse((await measure(...call, "--json")).stdout);
 
@@ -37,7 +38,8 @@ test("an image with profiles has no one PCR 11", async () =>
 
 test.each([
   ["quiet", "systemd.import_credentials=no"],
-  ["systemd.import_credentials=no root=/dev/vda", "do not cover the root file system"],
+  ["systemd.import_credentials=no roothash=00", "efi=noruntime"],
+  ["systemd.import_credentials=no efi=noruntime", "do not cover the root file system"],
 ])("the command line %s gets a warning", async (line, warning) =>
   expect((await measure(uki({ ".cmdline": line }))).stderr).toContain(warning),
 );
@@ -46,6 +48,7 @@ test.each([
   ["text", "no program at all", "is not an EFI program"],
   ["a bare kernel", UKI_SECTIONS[".linux"], "is not a unified kernel image"],
   ["an old stub", uki({ ".sdmagic": "systemd-stub 249" }), "252 or later"],
+  ["an image with no initramfs", efiProgram(WITHOUT_INITRD), "no initramfs"],
   ["half a file", uki().subarray(0, 2000), "is cut short"],
 ])("%s is refused", async (_, input, reason) =>
   expect(await measure(input)).toMatchObject({

@@ -8,6 +8,25 @@ import { printResult, say } from "../output.ts";
 /** The whole image must fit in memory twice at boot, so a real one is far smaller. */
 const PROGRAM_BYTES = 1024 ** 3;
 
+/** Each argument closes a way to change what runs that leaves the pins as they are. */
+const SAFEGUARDS: [RegExp, string][] = [
+  [
+    /^systemd\.import_credentials=(?:no|0|false|off)$/,
+    "lacks systemd.import_credentials=no, so the host can give systemd credentials, such as a " +
+      "root password, without changing these pins.",
+  ],
+  [
+    /^efi=(?:.*,)?noruntime(?:,|$)/,
+    "lacks efi=noruntime, so without Secure Boot the guest's root can give the next boot " +
+      "arguments in the EFI variable SystemdOptions, without changing these pins.",
+  ],
+  [
+    /^(?:roothash|usrhash|rdinit)=./,
+    "has no roothash=, usrhash= or rdinit=, so these pins do not cover the root file system. " +
+      "Whoever can write to that disk can get the instance's data.",
+  ],
+];
+
 interface MeasureOptions extends JsonOption {
   loader?: string[];
 }
@@ -35,21 +54,8 @@ async function measure(file: string, options: MeasureOptions): Promise<void> {
     ),
   );
   const words = commandLine.split(/\s+/);
-  if (!words.some((word) => /^systemd\.import_credentials=(?:no|0|false|off)$/.test(word))) {
-    say(
-      "Warning: the command line lacks systemd.import_credentials=no, so the host can give systemd " +
-        "credentials, such as a root password, without changing these pins.",
-    );
-  }
-  if (
-    words.some((word) => word.startsWith("root=")) &&
-    !words.some((it) => /^roothash=./.test(it))
-  ) {
-    say(
-      "Warning: the command line has root= and no roothash=, so these pins do not cover the root " +
-        "file system. Whoever can write to that disk can get the instance's data.",
-    );
-  }
+  for (const [needed, warning] of SAFEGUARDS)
+    if (!words.some((word) => needed.test(word))) say(`Warning: the command line ${warning}`);
 }
 
 async function readProgram(file: string): Promise<EfiProgram> {

@@ -42,6 +42,8 @@ export async function measureUki(
   const stub = Number(/systemd-stub (\d+)/.exec(text(".sdmagic"))?.[1]);
   if (!linux || !(stub >= OLDEST_STUB))
     malformed(what, `is not a unified kernel image with systemd-stub ${OLDEST_STUB} or later`);
+  // The kernel would then take an initramfs from the firmware, which changes none of these pins.
+  if (!uki.section(".initrd")) malformed(what, "has no initramfs of its own");
 
   const programs = [...loaders, uki].map((it) => it.digest);
   const kernel = parseEfiProgram(linux, `the kernel in ${what}`).digest;

@@ -31,7 +31,7 @@ export function efiProgram(sections, { signature = Buffer.alloc(0) } = {}) {
 
 export const UKI_SECTIONS = {
   ".sdmagic": "#### LoaderInfo: systemd-stub 257.9 ####",
-  ".cmdline": "systemd.import_credentials=no",
+  ".cmdline": "systemd.import_credentials=no efi=noruntime rdinit=/init",
   ".initrd": "an initramfs",
   ".linux": efiProgram({ ".text": "a kernel" }),
 };
