@@ -98,6 +98,18 @@ describe.runIf((await run(["unshare", "--mount", "true"])).code === 0)("sync", (
     expect(existsSync(guest.at(KEY_FILE))).toBe(path === KEY_FILE);
   });
 
+  test.each([[[A]], [[]]])("the first boot's key is found outside the main file", async (keys) => {
+    const guest = await createGuest();
+    await guest.write({
+      "/etc/ssh/sshd_config": "AuthorizedKeysFile .ssh/main .ssh/authorized_keys\n",
+    });
+    await appendFile(guest.at(KEY_FILE), `${C}\n`);
+    await syncTo(guest, { sshKeys: keys });
+    await syncTo(guest, { sshKeys: [B] });
+    expect(await guest.keys()).toEqual([C]);
+    expect(await guest.keys(`${SSH_FOLDER}/main`)).toEqual([`${B} *`]);
+  });
+
   test("a missing .ssh is made for the user alone", async () => {
     const guest = await createGuest({ admin: { name: "ops" } });
     await rm(guest.at(SSH_FOLDER), { recursive: true });
@@ -160,6 +172,11 @@ describe.runIf((await run(["unshare", "--mount", "true"])).code === 0)("sync", (
     ["a hard link", instead(KEY_FILE, (path, guest) => link(guest.at(SECRET), path)), "EACCES"],
     ["a pipe", instead(KEY_FILE, (path) => outputOf(["mkfifo", "-m666", path])), "not a regular"],
     ["a huge file", (guest) => truncate(guest.at(KEY_FILE), 2 ** 30), "passes the limit"],
+    [
+      "a flood of lines",
+      (guest) => appendFile(guest.at(KEY_FILE), "\n".repeat(8e6)),
+      "65536 lines",
+    ],
     ["a closed folder", (guest) => chmod(guest.at(SSH_FOLDER), 0), "EACCES"],
   ])("%s gains the user nothing, and the password still changes", async (_name, set, reason) => {
     const guest = await createGuest();

@@ -16,7 +16,7 @@ import { dirname, resolve } from "node:path";
 import { failed } from "../../../shared/errors.ts";
 import { tooLarge } from "../../../shared/limits.ts";
 import { readIfPresent } from "../state.ts";
-import { withKeys } from "./key-lines.ts";
+import { hasAnyKey, withKeys } from "./key-lines.ts";
 import type { ManagedAccount } from "./managed.ts";
 import { asUser, type User } from "./users.ts";
 
@@ -32,11 +32,17 @@ export async function syncKeys(user: User, account: ManagedAccount, keys: string
   asUser(user, () => {
     const fragment = resolve(user.home, IGNITION_FILE);
     const main = exists(fragment) ? fragment : configured;
-    const target = followLinks(main);
+    const files = new Set([main, configured, resolve(user.home, USUAL_FILE)].map(followLinks));
+    // Ignition does not read sshd_config, so the first boot's lines must be marked where they are.
+    const holder =
+      account.firstKeys.length > 0
+        ? [...files].find((path) => hasAnyKey(read(path), account.firstKeys))
+        : undefined;
+    const target = holder ?? followLinks(main);
     edit(target, (text) => withKeys(text, account, keys));
     // The keys may have gone elsewhere before the tenant changed which file is the main one.
     const emptied = { ...account, firstKeys: [] };
-    for (const path of new Set([configured, resolve(user.home, USUAL_FILE)].map(followLinks)))
+    for (const path of files)
       if (path !== target) edit(path, (text) => withKeys(text, emptied, []));
   });
 }

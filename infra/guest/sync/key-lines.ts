@@ -5,10 +5,13 @@
 // A file need not be UTF-8, and its other lines must keep their bytes. So it is handled as Latin-1.
 
 import { hash } from "node:crypto";
+import { failed } from "../../../shared/errors.ts";
 import { isKeyType } from "../../../shared/instances/ssh-wire.ts";
 import type { ManagedAccount } from "./managed.ts";
 
 const MARK = / bootseal:[0-9a-f]{16}(?=[ \t\r]*$)/;
+/** Millions of short lines could exhaust the memory, and so stop the sync of every other account. */
+const MOST_LINES = 65_536;
 
 interface KeyLine {
   /** The key in base64, or empty if the line has none. */
@@ -21,7 +24,8 @@ interface KeyLine {
 
 /** Returns a file's text with exactly `keys` as its managed lines. */
 export function withKeys(text: string, account: ManagedAccount, keys: string[]): string {
-  const found = text === "" ? [] : text.replace(/\n$/, "").split("\n");
+  const found = text === "" ? [] : text.replace(/\n$/, "").split("\n", MOST_LINES + 1);
+  if (found.length > MOST_LINES) throw failed(`a key file has more than ${MOST_LINES} lines`);
   const wanted = new Set(keys.map(markFor));
   const lines = markFirstKeys(found, account).filter(
     (line) => markOn(line) === "" || wanted.has(markOn(line)),
@@ -31,6 +35,10 @@ export function withKeys(text: string, account: ManagedAccount, keys: string[]):
     if (!present.has(markFor(key))) lines.push(lineFor(key, account) + markFor(key));
   if (lines.join("\n") === found.join("\n")) return text;
   return lines.map((line) => `${line}\n`).join("");
+}
+
+export function hasAnyKey(text: string, keys: string[]): boolean {
+  return keys.some((key) => text.includes(parse(key).blob));
 }
 
 /** Marks one line for each key that the first boot installed. Any further copy is the tenant's. */
