@@ -66,7 +66,8 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
 
     signal.addEventListener("abort", giveUp);
     request.on("timeout", () => fail(`silent for ${SILENCE_MS / 1000} s`));
-    request.on("error", (error) => fail(error.message));
+    // After a semicolon, the runtime's TLS errors advise options of Node's that the agent lacks.
+    request.on("error", (error) => fail(error.message.split("; ")[0] ?? ""));
     // With no listener for this, Node answers a 101 by closing the connection and reporting
     // nothing.
     request.on("upgrade", (_response, socket) => {

@@ -55,6 +55,7 @@ export function createInPlaceRecipient(): { key: PublicKey; decrypt(jwe: Bytes):
 }
 
 function decrypt(parts: Bytes[], own: ECDH): Bytes {
+  if (parts[1]?.length !== 0) throw new Error("direct key agreement has no encrypted key");
   const header = toText(decode(parts[0] ?? new Uint8Array(0)));
   const sender = parseJson(headerSchema, header, "malformed-reply", "the header").epk;
   return decryptInPlace(parts, contentKey(own, sender));

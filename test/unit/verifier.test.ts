@@ -74,3 +74,9 @@ test.each([
 ])("trust.json with %s is refused", (_, change, field) => {
   expect(() => parseTrust(JSON.stringify({ ...fixture.request.trust, ...change }))).toThrow(field);
 });
+
+test("the agent refuses a JWE that has an encrypted key, as jose does", async () => {
+  const { key, decrypt } = createInPlaceRecipient();
+  const jwe = Buffer.from(await encryptTo(key, Buffer.from("a reply"))).toString();
+  expect(() => decrypt(Buffer.from(jwe.replace("..", ".AAAA.")))).toThrow("damaged");
+});
