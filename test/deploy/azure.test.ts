@@ -51,7 +51,7 @@ test("the zip publishes, registers and serves on Node 22", async () => {
     node,
   );
   const broker = createClient(host.url, keys);
-  const starter = globSync("*/*", { cwd: join(ROOT, "infra/catalog") }).map((path) => [
+  const starter = globSync(["*/*", "*.yaml"], { cwd: join(ROOT, "infra/catalog") }).map((path) => [
     path,
     readFileSync(join(ROOT, "infra/catalog", path), "utf8"),
   ]);
