@@ -10,6 +10,8 @@ import { sendLoad } from "./load.ts";
 import { interleave, printTable } from "./measure.ts";
 
 const REPORTS = 10_000;
+// One local workerd resets connections if 10,000 are opened at once.
+const CONNECTIONS = { node: REPORTS, workerd: 1000 };
 const MiB = 1024 * 1024;
 const SSH_KEY = ed25519Key();
 const largeLayer = (mark) => ({
@@ -32,15 +34,15 @@ function sizeOf(folder) {
   return files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0);
 }
 
-/** Each report has a connection of its own, and none is sent twice. */
-async function reportAtOnce(broker, tokens) {
+/** No report is sent twice. */
+async function reportAtOnce(broker, tokens, connections = tokens.length) {
   const waiting = tokens.entries();
   const next = () => {
     const [index, token] = waiting.next().value;
     const body = JSON.stringify(index % 10 ? READY : failedAt("platform", `step-${index % 3}`));
     return { method: "POST", path: `/seed/${token}/report`, headers: broker.edgeHeaders, body };
   };
-  await sendLoad(broker.url, tokens.length, next, tokens.length);
+  await sendLoad(broker.url, tokens.length, next, connections);
 }
 
 /** A fleet on one revision, of which 100 instances are on another, and have reported. */
@@ -84,7 +86,7 @@ export async function benchFleet(host, { rounds, instances }) {
   printTable(`A fleet on ${host}`, ["", "1,000 instances", `${instances}`, "Ratio"], rows);
 
   const tokens = large.tokens.slice(0, REPORTS);
-  const [, ms] = await timed(() => reportAtOnce(large, tokens));
+  const [, ms] = await timed(() => reportAtOnce(large, tokens, CONNECTIONS[host]));
   const { ready, failed } = await healthOf(large, large.old);
   const lost = tokens.length - ready - failed;
   console.log(
