@@ -45,6 +45,7 @@ const { benchCatalogSize, benchReplies } = await import("./image-routes.ts");
 const { benchInstances } = await import("./instance-routes.ts");
 const { benchAttestation } = await import("./attestation.ts");
 const { benchFleet } = await import("./fleet.ts");
+const { benchValues } = await import("./values.ts");
 const { benchColdStart } = await import("./cold-start.ts");
 const { benchMemory } = await import("./memory.ts");
 const { benchPeakMemory } = await import("./peak-memory.ts");
@@ -60,6 +61,7 @@ const onEachHost =
 const SECTIONS = {
   replies: onEachHost(benchReplies),
   "catalog-size": onEachHost(benchCatalogSize),
+  values: onEachHost(benchValues),
   instances: onEachHost(benchInstances),
   attestation: onEachHost(benchAttestation),
   fleet: onEachHost(benchFleet),
