@@ -1,4 +1,5 @@
 import type { SelectorFields } from "../../shared/selector/selector.ts";
+import { unicodeEscape } from "../../shared/yaml/spelling.ts";
 import { printable } from "../exit.ts";
 import { toJsonFile } from "../files.ts";
 
@@ -62,9 +63,7 @@ export function guestText(text: string): string {
 
 /** Spells out what a terminal or a log would act on. JSON keeps its meaning through this. */
 export function inert(text: string): string {
-  return text.replace(ACTIVE, (found) =>
-    found.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
+  return text.replace(ACTIVE, (found) => found.replace(/./gs, unicodeEscape));
 }
 
 function joinLines(lines: string[]): string {

@@ -1,4 +1,5 @@
 import { BootsealError } from "../errors.ts";
+import { isObject } from "../is-object.ts";
 import { limits } from "../limits.ts";
 import type { ObjectStore } from "../store/object-store.ts";
 import { type CompiledRecord, compileRecord } from "./compile.ts";
@@ -38,8 +39,4 @@ function mergePatch(target: unknown, patch: unknown, depth = 0): unknown {
     else members.set(name, mergePatch(members.get(name), value, depth + 1));
   }
   return Object.fromEntries(members);
-}
-
-function isObject(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

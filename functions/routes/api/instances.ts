@@ -19,6 +19,7 @@ import {
   instanceViewSchema,
   viewInstance,
 } from "../../../shared/instances/view.ts";
+import { isObject } from "../../../shared/is-object.ts";
 import { limits } from "../../../shared/limits.ts";
 import { instanceClaimsSchema } from "../../../shared/signing/claims.ts";
 import { outlastingRaces, retryingRaces } from "../../../shared/store/races.ts";
@@ -63,10 +64,7 @@ const recordBody = {
 };
 const patchBody = {
   schema: z
-    .custom<Record<string, unknown>>(
-      (patch) => typeof patch === "object" && patch !== null && !Array.isArray(patch),
-      "must be a JSON object",
-    )
+    .custom<Record<string, unknown>>(isObject, "must be a JSON object")
     .meta({ type: "object", description: "An RFC 7396 merge patch of the record." }),
   limit: limits.instanceBodyBytes,
 };

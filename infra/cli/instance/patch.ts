@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import * as z from "zod/mini";
 import { wrongCall } from "../../../shared/errors.ts";
 import type { InstanceView } from "../../../shared/instances/view.ts";
+import { isObject } from "../../../shared/is-object.ts";
 import { limits } from "../../../shared/limits.ts";
 import { parseJson } from "../../../shared/parse.ts";
 import { fold } from "../../../shared/selector/aliases.ts";
@@ -145,8 +146,4 @@ function overlay(base: Patch, top: Patch): Patch {
 async function readPatch(path: string): Promise<Patch> {
   const text = await readText(path, limits.instanceBodyBytes);
   return parseJson(z.custom<Patch>(isObject, "must be an object"), text, "invalid-file", path);
-}
-
-function isObject(value: unknown): value is Patch {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
