@@ -25,14 +25,14 @@ test("a failure that the compiler defers to run time stops the build", () => {
   expect(() => requireWholeCoverage("  deferred to runtime   1 site")).toThrow("does not compile");
 });
 
-test("a second build gives the same bytes, and leaves no process behind", async () => {
+test("a second build, in another folder, gives the same bytes, and leaves no process behind", async () => {
   const toolchain = installToolchain();
   const out = join(await scratchFolder("agent"), "agent");
   compile(toolchain, process.arch, out);
   // scriptc has two servers: a type checker, which names the work folder, and a code generator.
   const servers = (await outputOf(["ps", "-e", "-ww", "-o", "args"]))
     .split("\n")
-    .filter((it) => it.startsWith(toolchain) && /\/tmp\/bootseal-agent\/| serve /.test(it));
+    .filter((it) => it.startsWith(toolchain) && /\/proc\/self\/cwd\/| serve /.test(it));
   expect.soft(servers).toEqual([]);
   expect(await digestOf(out)).toBe(await digestOf(programFor(process.arch)));
 });

@@ -1,19 +1,30 @@
 import { execFileSync } from "node:child_process";
-import { copyFileSync, globSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  globSync,
+  mkdirSync,
+  mkdtempSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { agentSource, ENTRY } from "./source.ts";
 import { runtimePack } from "./toolchain.ts";
 
-// The compiler writes the source's paths into the program, so every build must use the same ones.
-const WORK_FOLDER = "/tmp/bootseal-agent";
+// The compiler writes the source's paths into the program, so every build must give it the same ones.
+// Linux has this one name for whichever folder a process works in.
+const ENTRY_PATH = join("/proc/self/cwd", ENTRY);
 
 export const TARGETS = { x64: "x86_64-linux-musl", arm64: "aarch64-linux-musl" } as const;
 
 /** Compiles the agent for one CPU, and writes the program to `out`. */
 export function compile(toolchain: string, cpu: keyof typeof TARGETS, out: string): void {
+  const folder = mkdtempSync(join(tmpdir(), "bootseal-agent-"));
   const scriptc = (...args: string[]): string =>
     execFileSync(join(toolchain, "node_modules/.bin/scriptc"), args, {
-      cwd: WORK_FOLDER,
+      cwd: folder,
       encoding: "utf8",
       // No setting of the caller's may change the result.
       env: {
@@ -30,19 +41,18 @@ export function compile(toolchain: string, cpu: keyof typeof TARGETS, out: strin
       },
     });
 
-  makeWorkFolder();
   try {
     for (const [path, text] of agentSource()) {
-      mkdirSync(dirname(join(WORK_FOLDER, path)), { recursive: true });
-      writeFileSync(join(WORK_FOLDER, path), text);
+      mkdirSync(dirname(join(folder, path)), { recursive: true });
+      writeFileSync(join(folder, path), text);
     }
-    symlinkSync(resolve("node_modules"), join(WORK_FOLDER, "node_modules"));
-    requireWholeCoverage(scriptc("coverage", ENTRY, "--coverage", "reached"));
+    symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
+    requireWholeCoverage(scriptc("coverage", ENTRY_PATH, "--coverage", "reached"));
     const quiet = ["--no-copy-warning", "--no-key-order-warning", "--no-dynamic-tier-warning"];
-    scriptc("build", ENTRY, "--out", "agent", "--strip", ...quiet);
-    copyFileSync(join(WORK_FOLDER, "agent"), out);
+    scriptc("build", ENTRY_PATH, "--out", "agent", "--strip", ...quiet);
+    copyFileSync(join(folder, "agent"), out);
   } finally {
-    rmSync(WORK_FOLDER, { recursive: true, force: true });
+    rmSync(folder, { recursive: true, force: true });
   }
 }
 
@@ -51,15 +61,4 @@ export function requireWholeCoverage(report: string): void {
   const isWhole =
     report.includes("fully static") && !/deferred to runtime|npm package/.test(report);
   if (!isWhole) throw new Error(`Part of the agent does not compile:\n${report}`);
-}
-
-/** The folder must be new, since any user could have made one of that name. */
-function makeWorkFolder(): void {
-  try {
-    mkdirSync(WORK_FOLDER, { mode: 0o700 });
-  } catch (cause) {
-    throw new Error(`Cannot make ${WORK_FOLDER}. Remove it, unless another build is using it.`, {
-      cause,
-    });
-  }
 }
