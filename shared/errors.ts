@@ -17,44 +17,47 @@ export type RefusalCode =
   | "wrong-nonce"
   | "reply-expired";
 
-/** Why a broker did not do what was asked. */
-export type ProblemCode =
-  | "invalid-request"
-  | "invalid-selector"
-  | "invalid-catalog"
-  | "invalid-record"
-  | "unknown-channel"
-  | "unknown-revision"
-  | "unknown-instance"
-  | "unknown-route"
-  | "unauthenticated"
-  | "api-closed"
-  | "missing-scope"
-  | "network-refused"
-  | "attestation-refused"
-  | "not-registered"
-  | "issuer-unavailable"
-  | "conflict"
-  | "already-reported"
-  | "promotion-refused"
-  | "too-few-ready"
-  | "seed-closed"
-  | "pruned"
-  | "delivery-fixed"
-  | "precondition-failed"
-  | "too-large"
-  | "too-slow"
-  | "busy"
-  | "indexing"
-  | "misconfigured"
-  | "nothing-published"
-  | "keyset-expired"
-  | "store-unavailable"
-  | "store-damaged"
-  | "internal";
+export const PROBLEM_CODES = [
+  "invalid-request",
+  "invalid-selector",
+  "invalid-catalog",
+  "invalid-record",
+  "unknown-channel",
+  "unknown-revision",
+  "unknown-instance",
+  "unknown-route",
+  "unauthenticated",
+  "api-closed",
+  "missing-scope",
+  "network-refused",
+  "attestation-refused",
+  "not-registered",
+  "issuer-unavailable",
+  "conflict",
+  "already-reported",
+  "promotion-refused",
+  "too-few-ready",
+  "seed-closed",
+  "pruned",
+  "delivery-fixed",
+  "precondition-failed",
+  "too-large",
+  "too-slow",
+  "busy",
+  "indexing",
+  "misconfigured",
+  "nothing-published",
+  "keyset-expired",
+  "store-unavailable",
+  "store-damaged",
+  "internal",
+] as const;
 
-/** Why a command failed for a reason of its own, and not for a refusal or a broker's problem. */
-type CommandCode = "usage" | "invalid-file" | "unreachable" | "failed";
+/** Why a broker did not do what was asked. */
+export type ProblemCode = (typeof PROBLEM_CODES)[number];
+
+/** Why a command or the client failed, if not for a refusal or a broker's problem. */
+type CommandCode = "usage" | "invalid-file" | "unreachable" | "aborted" | "not-reported" | "failed";
 
 /** Every `code` that a `BootsealError` can have. Codes are stable, while messages may change. */
 export type ErrorCode = RefusalCode | ProblemCode | CommandCode;

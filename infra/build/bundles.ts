@@ -66,7 +66,14 @@ export const BUNDLES: Record<string, BuildOptions> = {
   "dist/library": {
     ...common,
     ...split,
-    entryPoints: ["functions/index.ts"],
-    packages: "external",
+    // One build makes both entries, so that they share one error class.
+    entryPoints: ["functions/index.ts", "functions/node.ts"],
+    // The library holds its dependencies too, since loading their many small files would make an
+    // import four times as slow. Only node.js reaches Node's own modules.
+    external: ["node:*"],
+    platform: "neutral",
+    mainFields: ["module", "main"],
+    // The client also runs on Node 20, which cannot parse all of today's syntax.
+    target: "node20",
   },
 };

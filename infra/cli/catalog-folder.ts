@@ -1,26 +1,31 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { join, sep } from "node:path";
+import { join } from "node:path";
+import { type CheckedFolder, readFolder } from "../../functions/checker/folder.ts";
+import { validateSyntax } from "../../functions/checker/validators.ts";
 import type { Catalog } from "../../shared/catalog/catalog.ts";
-import { type CheckResult, catalogTooLarge, checkCatalog } from "../../shared/check/catalog.ts";
-import { isHidden, isIgnored } from "../../shared/check/ignored.ts";
-import { BootsealError, messageOf } from "../../shared/errors.ts";
-import { limits } from "../../shared/limits.ts";
-import { isError, type Problem, problemWith } from "../../shared/source-file.ts";
+import { BootsealError } from "../../shared/errors.ts";
+import { isError, type Problem } from "../../shared/source-file.ts";
 import { counted, say } from "./output.ts";
-
-interface CheckedFolder extends CheckResult {
-  files: Map<string, Uint8Array>;
-}
 
 /** Prints a catalog's problems, and throws if any of them is an error. */
 export async function loadCatalog(folder: string): Promise<CheckedFolder & { catalog: Catalog }> {
-  const { files, catalog, problems } = await checkFolder(folder);
+  const { files, catalog, problems } = await readFolder(folder);
   say(...problems.flatMap((problem) => problemLines(folder, problem)));
   if (catalog) return { files, catalog, problems };
-  throw new BootsealError(
-    "invalid-catalog",
-    `${folder} has ${counted(problems.filter(isError).length, "error")}`,
+  throw faultyCatalog(folder, problems);
+}
+
+/** Loads a catalog that guests will get, so it must also pass the installed syntax validators. */
+export async function loadForGuests(folder: string): ReturnType<typeof loadCatalog> {
+  const loaded = await loadCatalog(folder);
+  const { runs, problems } = await validateSyntax(loaded.catalog, loaded.files);
+  say(
+    ...problems.flatMap((problem) => problemLines(folder, problem)),
+    ...runs.flatMap(({ name, status }) =>
+      status === "ran" || status === "no files" ? [] : `${name}: not run (${status})`,
+    ),
   );
+  if (problems.some(isError)) throw faultyCatalog(folder, problems);
+  return loaded;
 }
 
 export function problemLines(
@@ -30,64 +35,7 @@ export function problemLines(
   return [`${join(folder, file)}:${line}: ${severity}: ${message}`, `  fix: ${fix}`];
 }
 
-/** Reads and checks a catalog. Synchronous calls read many small files several times faster. */
-export async function checkFolder(folder: string): Promise<CheckedFolder> {
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new BootsealError(
-      "invalid-file",
-      `${folder} is not a folder; bootseal init makes a catalog`,
-    );
-  }
-  const root = realpathSync(folder);
-  const files = new Map<string, Uint8Array>();
-  const problems: Problem[] = [];
-  let size = 0;
-
-  function visit(path: string, isLink: boolean): void {
-    const place = join(root, path);
-    // A pull request could otherwise publish any file that its CI job can read.
-    if (isLink && !isPublishable(realpathSync(place), root)) {
-      throw new Error("it links to a file outside the catalog, or to an ignored one");
-    }
-    const stats = statSync(place);
-    if (stats.isFile()) {
-      size += stats.size;
-      if (size <= limits.catalogBytes) files.set(path, readFileSync(place));
-    } else if (stats.isDirectory() && !path.includes("/")) {
-      visitEntries(path);
-    } else {
-      throw new Error("a layer holds only ordinary files");
-    }
-  }
-
-  function visitEntries(parent: string): void {
-    for (const entry of readdirSync(join(root, parent), { withFileTypes: true })) {
-      const path = parent ? `${parent}/${entry.name}` : entry.name;
-      try {
-        if (!isIgnored(entry.isDirectory() ? `${path}/` : path))
-          visit(path, entry.isSymbolicLink());
-      } catch (error) {
-        problems.push(
-          problemWith(
-            path,
-            `cannot use this: ${messageOf(error)}`,
-            "put an ordinary file here, or remove it",
-          ),
-        );
-      }
-    }
-  }
-
-  visitEntries("");
-  if (size > limits.catalogBytes) return { files, problems: [catalogTooLarge()] };
-  const checked = await checkCatalog(files);
-  return {
-    files,
-    ...(problems.length === 0 && checked),
-    problems: problems.concat(checked.problems),
-  };
-}
-
-function isPublishable(target: string, root: string): boolean {
-  return target.startsWith(root + sep) && !isHidden(target.slice(root.length).replaceAll(sep, "/"));
+function faultyCatalog(folder: string, problems: Problem[]): BootsealError {
+  const errors = counted(problems.filter(isError).length, "error");
+  return new BootsealError("invalid-catalog", `${folder} has ${errors}`);
 }

@@ -1,6 +1,8 @@
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
+import { BootsealError } from "../../shared/errors.ts";
 import { exitWith } from "../exit.ts";
+import { inert } from "./output.ts";
 
 // Each run loads only the command that it calls, which halves the time of a short run.
 const COMMANDS: Record<string, () => Promise<{ addTo(program: Command): void }>> = {
@@ -42,6 +44,10 @@ export async function run(): Promise<void> {
   } catch (error) {
     // Commander has printed its own message.
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-    else exitWith("bootseal", error);
+    else {
+      // A broker's message may quote a guest's report.
+      if (error instanceof BootsealError) error.message = inert(error.message);
+      exitWith("bootseal", error);
+    }
   }
 }

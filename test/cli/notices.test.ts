@@ -23,7 +23,7 @@ describe.each(Object.entries(BUNDLES))("%s", async (outdir, options) => {
     expect(notices.match(/(?<=^={80}\n)\S+ \S+(?=\n={80}$)/gm) ?? []).toEqual(
       folders.map((it) => `${it.split("node_modules/").at(-1)} ${lock.packages[it].version}`),
     );
-    expect(folders.includes("node_modules/jose")).toBe(outdir !== "dist/library");
+    expect(folders).toContain("node_modules/jose");
   });
 
   test("npm audit --omit=dev sees every package in it", () => {

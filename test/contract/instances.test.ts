@@ -85,11 +85,8 @@ onEveryHost({}, (broker) => {
     expect((await get("warned")).body.warnings).toEqual(body.warnings);
     expect((await put("warned", {})).body.warnings).toEqual([]);
 
-    const { paths } = JSON.parse(await broker.text("/openapi.json"));
-    const { schema } = paths["/v1/instances/{id}"].put.responses[201].content["application/json"];
-    expect(schema.properties.warnings.items.properties.code.enum).toEqual(
-      expect.arrayContaining(codes),
-    );
+    const { components } = JSON.parse(await broker.text("/openapi.json"));
+    expect(components.schemas.Warning.properties.code.enum).toEqual(expect.arrayContaining(codes));
   });
 
   test("changing the delivery is a 409", async () => {

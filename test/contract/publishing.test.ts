@@ -123,9 +123,9 @@ onEveryHost({}, (broker) => {
   });
 
   test("every operation in the OpenAPI refuses no token, a wrong one, and each scope that it does not list", async () => {
-    const { openapi, paths } = JSON.parse(await broker.text("/openapi.json"));
+    const { openapi, paths, components } = JSON.parse(await broker.text("/openapi.json"));
     expect(openapi).toBe("3.1.0");
-    const record = paths["/v1/instances/{id}"].put.requestBody.content["application/json"].schema;
+    const record = components.schemas.InstanceRecord;
     expect(record.required).toEqual(["delivery", "selector"]);
     expect(record.properties.sshKeys.items.type).toBe("string");
     for (const [template, operations] of Object.entries(paths)) {

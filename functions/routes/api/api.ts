@@ -19,6 +19,9 @@ const OPERATIONS = [
   ...objectOperations,
 ];
 
+/** Every operation, each with the types of its own request and reply. */
+export type AnyOperation = (typeof OPERATIONS)[number];
+
 export function createApi(services: Services): Hono<RouteEnv> {
   const app = new Hono<RouteEnv>();
   for (const op of OPERATIONS) addOperation(app, services, op);

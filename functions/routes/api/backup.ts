@@ -12,9 +12,9 @@ import { outlastingRaces } from "../../../shared/store/races.ts";
 import type { LogLine } from "../../broker/context.ts";
 import { restoreObject } from "../../broker/restore.ts";
 import { listing } from "./listing.ts";
+import { named } from "./names.ts";
 import { bytesSchema, operation } from "./operation.ts";
 
-const path = "/v1/objects/{kind}/{name}";
 const kindParams = z.object({ kind: z.enum(KINDS) });
 const params = kindParams
   .extend({ name: z.string() })
@@ -22,7 +22,10 @@ const params = kindParams
     path: ["name"],
     error: "is not a name of this kind",
   });
-const outcomeReply = z.object({ outcome: z.enum(["created", "unchanged", "replaced"]) });
+const outcomeReply = named(
+  "ImportResult",
+  z.object({ outcome: z.enum(["created", "unchanged", "replaced"]) }),
+);
 
 const importQuery = z.strictObject({
   export: z
@@ -42,11 +45,8 @@ const importQuery = z.strictObject({
     .describe("Store it even if that undoes a change or a delete."),
 });
 
-export type ImportReply = z.infer<typeof outcomeReply>;
-
-const listObjects = listing("names", {
+const listObjects = listing("names", "ObjectPage", {
   id: "listObjects",
-  path: "/v1/objects/{kind}",
   summary: "List the stored objects of one kind, for an export.",
   scopes: ["secrets"],
   params: kindParams,
@@ -54,8 +54,6 @@ const listObjects = listing("names", {
 
 const exportObject = operation({
   id: "exportObject",
-  method: "get",
-  path,
   summary: "Read an object for an export, with any user-data and private layers.",
   scopes: ["secrets"],
   params,
@@ -73,8 +71,6 @@ const exportObject = operation({
 
 const importObject = operation({
   id: "importObject",
-  method: "put",
-  path,
   summary:
     "Store an exported object. Fails with 409 if that could undo a change or a delete, unless revive is set.",
   // An import can change whatever any other call can, so it needs all of their scopes.

@@ -18,6 +18,7 @@ import { asStoreFault, loadRevision } from "../../../shared/store/revisions.ts";
 import type { Services } from "../../broker/context.ts";
 import { passGate } from "../../broker/gate.ts";
 import { listing } from "./listing.ts";
+import { named } from "./names.ts";
 import { type Call, type Outcome, operation } from "./operation.ts";
 import { revisionField } from "./revisions.ts";
 
@@ -31,20 +32,26 @@ const expected = revisionField
   .describe(
     "Fail with 409 unless the channel points at this now. Null means that it must be absent or damaged.",
   );
-const channelReply = z.object({
-  channel: z.string(),
-  revision: revisionField,
-  history: z
-    .array(
-      z.object({
-        revision: revisionField,
-        action: z.enum(["publish", "promote", "rollback"]),
-        by: z.string(),
-        at: z.string(),
-      }),
-    )
-    .describe("Newest first."),
-});
+const channelReply = named(
+  "Channel",
+  z.object({
+    channel: z.string(),
+    revision: revisionField,
+    history: z
+      .array(
+        named(
+          "Move",
+          z.object({
+            revision: revisionField,
+            action: z.enum(["publish", "promote", "rollback"]),
+            by: z.string(),
+            at: z.string(),
+          }),
+        ),
+      )
+      .describe("Newest first."),
+  }),
+);
 const moving = {
   scopes: ["publish" as const],
   params,
@@ -52,20 +59,17 @@ const moving = {
   reply: channelReply,
 };
 
-export type ChannelReply = z.infer<typeof channelReply>;
+type ChannelReply = z.infer<typeof channelReply>;
 type MoveCall = Call<{ channel: string }, unknown, { expected?: string | null | undefined }>;
 
-const listChannels = listing("channels", {
+const listChannels = listing("channels", "ChannelPage", {
   id: "listChannels",
-  path: "/v1/channels",
   summary: "List the channels.",
   scopes: ["read", "publish"],
 });
 
 const getChannel = operation({
   id: "getChannel",
-  method: "get",
-  path: "/v1/channels/{channel}",
   summary: "Read a channel's revision and history.",
   scopes: ["read", "publish"],
   params,
@@ -87,34 +91,33 @@ const getChannel = operation({
 const publish = operation({
   ...moving,
   id: "publish",
-  method: "put",
-  path: "/v1/channels/{channel}",
   summary: "Point a channel at a stored revision, creating the channel if need be.",
-  body: { schema: z.strictObject({ revision: revisionField, expected }) },
+  body: { schema: named("PublishRequest", z.strictObject({ revision: revisionField, expected })) },
   handle: (call, services) => move(call, services, "publish", () => call.body.revision),
 });
 
 const promote = operation({
   ...moving,
   id: "promote",
-  method: "post",
-  path: "/v1/channels/{channel}/promote",
   summary:
     "Point a channel at what another one serves. Fails with 409 if a platform step has failed in that revision, or if the channel was rolled back from it.",
   body: {
-    schema: z.strictObject({
-      from: channelField,
-      revision: revisionField
-        .optional()
-        .describe("Fail with 409 unless the other channel serves this."),
-      expected,
-      force: z.boolean().default(false).describe("Promote it despite a failure or a rollback."),
-      minReady: z
-        .int()
-        .min(0)
-        .default(0)
-        .describe("Fail with 409 unless this many have reported ready."),
-    }),
+    schema: named(
+      "PromoteRequest",
+      z.strictObject({
+        from: channelField,
+        revision: revisionField
+          .optional()
+          .describe("Fail with 409 unless the other channel serves this."),
+        expected,
+        force: z.boolean().default(false).describe("Promote it despite a failure or a rollback."),
+        minReady: z
+          .int()
+          .min(0)
+          .default(0)
+          .describe("Fail with 409 unless this many have reported ready."),
+      }),
+    ),
   },
   async handle(call, services) {
     const { from, revision: reviewed } = call.body;
@@ -133,10 +136,13 @@ const promote = operation({
 const rollback = operation({
   ...moving,
   id: "rollback",
-  method: "post",
-  path: "/v1/channels/{channel}/rollback",
   summary: "Go back one step, or to a named revision.",
-  body: { schema: z.strictObject({ revision: revisionField.optional(), expected }) },
+  body: {
+    schema: named(
+      "RollbackRequest",
+      z.strictObject({ revision: revisionField.optional(), expected }),
+    ),
+  },
   async handle(call, services) {
     const { channel } = call.params;
     // A move takes a damaged channel for a missing one, so this read reports the damage first.
@@ -153,8 +159,6 @@ const rollback = operation({
 
 const deleteChannel = operation({
   id: "deleteChannel",
-  method: "delete",
-  path: "/v1/channels/{channel}",
   summary: "Delete a channel, with its history. Its instances keep their revisions.",
   scopes: ["publish"],
   params,

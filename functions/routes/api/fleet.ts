@@ -7,6 +7,7 @@ import { instanceSummarySchema, summarize } from "../../../shared/instances/view
 import { LABEL_PREFIX, parseSelector } from "../../../shared/selector/selector.ts";
 import { requireRevision } from "../../../shared/store/revisions.ts";
 import { cursorField, listPage, pageQuery } from "./listing.ts";
+import { named } from "./names.ts";
 import { operation } from "./operation.ts";
 import { revisionField } from "./revisions.ts";
 
@@ -30,17 +31,18 @@ const searchQuery = z
 
 const listInstances = operation({
   id: "listInstances",
-  method: "get",
-  path: "/v1/instances",
   summary: "List the ids of the instances that pass every filter. Each page is in order.",
   scopes: ["read", "instances"],
   query: searchQuery,
   statuses: { 200: "A page" },
-  reply: z.object({
-    instances: z.array(z.string()),
-    summaries: z.array(instanceSummarySchema).optional().describe("A damaged instance has none."),
-    cursor: cursorField,
-  }),
+  reply: named(
+    "InstancePage",
+    z.object({
+      instances: z.array(z.string()),
+      summaries: z.array(instanceSummarySchema).optional().describe("A damaged instance has none."),
+      cursor: cursorField,
+    }),
+  ),
   async handle({ query }, services) {
     const { store, settings } = services;
     const { limit, cursor, state, revision, view, ...fields } = query;
@@ -60,8 +62,6 @@ const listInstances = operation({
 
 const getHealth = operation({
   id: "getRevisionHealth",
-  method: "get",
-  path: "/v1/revisions/{revision}/health",
   summary: "Count how the boots of a revision went, by image.",
   scopes: ["read", "publish", "instances"],
   params: z.object({ revision: revisionField }),

@@ -25,13 +25,22 @@ import { instanceClaimsSchema } from "../../../shared/signing/claims.ts";
 import { outlastingRaces, retryingRaces } from "../../../shared/store/races.ts";
 import type { Services } from "../../broker/context.ts";
 import { changedBy, register, type Saved } from "../../broker/register.ts";
-import { type Call, type Outcome, operation } from "./operation.ts";
+import type { OperationId } from "./endpoints.ts";
+import { named } from "./names.ts";
+import { type Call, type Operation, type Outcome, operation } from "./operation.ts";
 import { checkPreconditions } from "./preconditions.ts";
 import { secretsQuery } from "./revisions.ts";
 
 type InstanceCall<Body> = Call<{ id: string }, unknown, Body>;
+type RecordOperation<Id extends OperationId> = Operation<
+  Id,
+  { id: string },
+  unknown,
+  CompiledRecord,
+  InstanceView,
+  z.input<typeof instanceRecordSchema>
+>;
 
-const path = "/v1/instances/{id}";
 const params = z.object({
   id: z
     .string()
@@ -40,16 +49,20 @@ const params = z.object({
       "must be up to 128 letters, digits, . _ and -, with a letter or digit at each end",
     ),
 });
-const seedSchema = z.object(instanceClaimsSchema.shape).omit({
-  iss: true,
-  exp: true,
-  nonce: true,
-  sub: true,
-  credential: true,
-  recipient: true,
-  "user-data": true,
-  "report-token": true,
-});
+const seedSchema = named(
+  "Seed",
+  z.object(instanceClaimsSchema.shape).omit({
+    iss: true,
+    exp: true,
+    nonce: true,
+    sub: true,
+    credential: true,
+    recipient: true,
+    "user-data": true,
+    "report-token": true,
+    access: true,
+  }),
+);
 
 const changing = {
   scopes: ["instances" as const],
@@ -63,39 +76,36 @@ const recordBody = {
   parse: compileRecord,
 };
 const patchBody = {
-  schema: z
-    .custom<Record<string, unknown>>(isObject, "must be a JSON object")
-    .meta({ type: "object", description: "An RFC 7396 merge patch of the record." }),
+  schema: named(
+    "InstancePatch",
+    z
+      .custom<Record<string, unknown>>(isObject, "must be a JSON object")
+      .describe("An RFC 7396 merge patch of the record."),
+  ),
   limit: limits.instanceBodyBytes,
 };
 
-const putInstance = operation<{ id: string }, unknown, CompiledRecord, InstanceView>({
+const putInstance: RecordOperation<"putInstance"> = {
   ...changing,
   id: "putInstance",
-  method: "put",
-  path,
   summary: "Create or replace an instance's whole record.",
   body: recordBody,
   statuses: { 200: "Replaced; the token is unchanged", 201: "Created, with its token" },
   handle: (call, services) => saveRecord(call, services, "update"),
-});
+};
 
-const replaceInstance = operation<{ id: string }, unknown, CompiledRecord, InstanceView>({
+const replaceInstance: RecordOperation<"replaceInstance"> = {
   ...changing,
   id: "replaceInstance",
-  method: "post",
-  path: `${path}/replace`,
   summary: "Put a new instance in place of any other of this id, in one write, with a new token.",
   body: recordBody,
   statuses: { 200: "Replaced, with its new token", 201: "Created, with its token" },
   handle: (call, services) => saveRecord(call, services, "replace"),
-});
+};
 
 const updateInstance = operation({
   ...changing,
   id: "updateInstance",
-  method: "patch",
-  path,
   summary: "Change what a patch names. The rest of the record, the token and the status stay.",
   body: patchBody,
   statuses: { 200: "The instance" },
@@ -105,8 +115,6 @@ const updateInstance = operation({
 const rebuildInstance = operation({
   ...changing,
   id: "rebuildInstance",
-  method: "post",
-  path: `${path}/rebuild`,
   summary:
     "Prepare for a fresh disk: apply any patch, take the channel's revision, make a new token, and forget the report.",
   body: patchBody,
@@ -117,8 +125,6 @@ const rebuildInstance = operation({
 const replaceToken = operation({
   ...changing,
   id: "replaceInstanceToken",
-  method: "post",
-  path: `${path}/token`,
   summary: "Replace an instance's token. The old one stops working at once.",
   statuses: { 200: "The instance, with its new token" },
   handle: (call, services) =>
@@ -136,8 +142,6 @@ const replaceToken = operation({
 
 const getInstance = operation({
   id: "getInstance",
-  method: "get",
-  path,
   summary:
     "Read a record and its status. User-data, network-config and platform files show a size and a digest, unless secrets is set.",
   scopes: ["read", "instances", "secrets"],
@@ -161,8 +165,6 @@ const getInstance = operation({
 
 const getSeed = operation({
   id: "getInstanceSeed",
-  method: "get",
-  path: `${path}/seed`,
   summary: "Read the platform's data for an instance, as rendered. It has no user-data.",
   scopes: ["secrets"],
   params,
@@ -178,8 +180,6 @@ const getSeed = operation({
 
 const removeInstance = operation({
   id: "deleteInstance",
-  method: "delete",
-  path,
   summary: "Delete an instance, with its user-data and its token.",
   scopes: ["instances"],
   params,

@@ -1,7 +1,9 @@
 import * as z from "zod";
 import { type Kind, LAYOUT } from "../../../shared/store/layout.ts";
 import type { ObjectStore } from "../../../shared/store/object-store.ts";
-import { type Operation, operation } from "./operation.ts";
+import type { OperationId } from "./endpoints.ts";
+import { named } from "./names.ts";
+import type { Operation } from "./operation.ts";
 
 export const pageQuery = z.strictObject({
   limit: z.coerce.number().int().min(1).max(1000).default(100),
@@ -13,26 +15,29 @@ export const cursorField = z
   .optional()
   .describe("Present while there may be more, even on an empty page.");
 
+type Page<Field extends string> = Record<Field, string[]> & { cursor?: string | undefined };
+
 /**
- * Makes the call that lists one kind of object by name, a page at a time. The path is that kind's
- * own, and the reply's field has its name. A path with a `{kind}` lists any, as `names`.
+ * Makes the call that lists one kind of object by name, a page at a time. The reply's field has the
+ * name of that kind. A path with a `{kind}` lists any, as `names`.
  */
-export function listing(
-  field: Kind | "names",
-  definition: Pick<Operation<{ kind: Kind }>, "id" | "path" | "summary" | "scopes" | "params">,
-): Operation {
-  return operation({
+export function listing<Id extends OperationId, Field extends Kind | "names">(
+  field: Field,
+  replyName: string,
+  definition: Pick<Operation<Id, { kind: Kind }>, "id" | "summary" | "scopes" | "params">,
+): Operation<Id, { kind: Kind }, z.output<typeof pageQuery>, never, Page<Field>> {
+  const reply: z.ZodType = z.object({ [field]: z.array(z.string()), cursor: cursorField });
+  return {
     ...definition,
-    method: "get",
     query: pageQuery,
     statuses: { 200: "A page" },
-    reply: z.object({ [field]: z.array(z.string()), cursor: cursorField }),
+    reply: named(replyName, reply as z.ZodType<Page<Field>>),
     async handle({ params, query }, { store }) {
-      const kind = field === "names" ? params.kind : field;
+      const kind = field === "names" ? params.kind : (field as Kind);
       const { names, cursor } = await listPage(store, kind, query);
-      return { body: { [field]: names, cursor } };
+      return { body: { [field]: names, cursor } as Page<Field> };
     },
-  });
+  };
 }
 
 export async function listPage(

@@ -14,16 +14,21 @@ import { parseData } from "../../../shared/parse.ts";
 import type { LogLine, RouteEnv, Services } from "../../broker/context.ts";
 import { readBody, readJson } from "../body.ts";
 import { CACHE_CONTROL } from "../reply.ts";
+import { ENDPOINTS, type OperationId } from "./endpoints.ts";
 
 /**
- * One call of the management API. The same schemas check requests, type handlers and make the
- * OpenAPI.
+ * One call of the management API. The same schemas check requests, type the handler and the client,
+ * and make the OpenAPI. `Body` is what the handler is given, and `Sent` is what the caller sends.
  */
-export interface Operation<Params = unknown, Query = unknown, Body = unknown, Reply = unknown> {
-  id: string;
-  method: "get" | "put" | "post" | "patch" | "delete";
-  /** In OpenAPI's form: /v1/instances/{id}. */
-  path: string;
+export interface Operation<
+  Id extends OperationId = OperationId,
+  Params = unknown,
+  Query = unknown,
+  Body = unknown,
+  Reply = unknown,
+  Sent = unknown,
+> {
+  id: Id;
   summary: string;
   /** The token needs any one of these. */
   scopes: Scope[];
@@ -34,9 +39,9 @@ export interface Operation<Params = unknown, Query = unknown, Body = unknown, Re
   /** Takes If-Match and If-None-Match. */
   conditional?: true;
   body?: { limit?: number } & (
-    | { schema: z.ZodType<Body>; parse?: never }
+    | { schema: z.ZodType<Body, Sent>; parse?: never }
     // For a body that needs more checks than a schema can make. The schema then only describes it.
-    | { schema: z.ZodType; parse(json: unknown): Promise<Body> }
+    | { schema: z.ZodType<unknown, Sent>; parse(json: unknown): Promise<Body> }
   );
   /** What each status of success means. */
   statuses: Record<number, string>;
@@ -59,15 +64,23 @@ export interface Outcome<Reply> {
   etag?: string;
 }
 
-export function operation<Params, Query, Body, Reply>(
-  definition: Operation<Params, Query, Body, Reply>,
-): Operation {
+export function operation<
+  Id extends OperationId,
+  Params,
+  Query,
+  Body,
+  Reply = undefined,
+  Sent = undefined,
+>(
+  definition: Operation<Id, Params, Query, Body, Reply, Sent>,
+): Operation<Id, Params, Query, Body, Reply, Sent> {
   return definition;
 }
 
 export function addOperation(app: Hono<RouteEnv>, services: Services, op: Operation): void {
-  app.on(op.method, op.path.replace(/\{(\w+)\}/g, ":$1"), async ({ req, env: { log } }) => {
-    log.route = op.path;
+  const [method, path] = ENDPOINTS[op.id];
+  app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async ({ req, env: { log } }) => {
+    log.route = path;
     // The token is checked first, so that the body of an unknown caller is never read.
     const shown = bearerToken(req.header("authorization"));
     const token = await authorize(services.settings.apiTokens, shown, op.scopes, services.now());
@@ -106,9 +119,11 @@ export function addOperation(app: Hono<RouteEnv>, services: Services, op: Operat
  * Every write that takes the publish scope counts, so that a new call is closed to a token with
  * named channels unless its path names one of them. Storing a revision changes nothing that is served.
  */
-export function canMoveChannels({ id, method, scopes, furtherScopes = [] }: Operation): boolean {
+export function canMoveChannels({ id, scopes, furtherScopes = [] }: Operation): boolean {
   return (
-    method !== "get" && id !== "createRevision" && [...scopes, ...furtherScopes].includes("publish")
+    ENDPOINTS[id][0] !== "GET" &&
+    id !== "createRevision" &&
+    [...scopes, ...furtherScopes].includes("publish")
   );
 }
 

@@ -1,27 +1,34 @@
 import * as z from "zod";
 import { prune } from "../../broker/prune.ts";
+import { named } from "./names.ts";
 import { operation } from "./operation.ts";
 import { revisionField } from "./revisions.ts";
 
-const pruneReply = z.object({
-  removed: z.array(revisionField).describe("In a dry run, those that would be."),
-  kept: z.array(z.object({ revision: revisionField, reason: z.string() })),
-  more: z.boolean().describe("Call again to remove the rest."),
-});
-
-export type PruneReply = z.output<typeof pruneReply>;
+const pruneReply = named(
+  "PruneResult",
+  z.object({
+    removed: z.array(revisionField).describe("In a dry run, those that would be."),
+    kept: z.array(z.object({ revision: revisionField, reason: z.string() })),
+    more: z.boolean().describe("Call again to remove the rest."),
+  }),
+);
 
 export const pruneOperation = operation({
   id: "prune",
-  method: "post",
-  path: "/v1/prune",
   summary: "Remove the revisions that no instance, channel or recent history needs.",
   scopes: ["publish"],
   body: {
-    schema: z.strictObject({
-      dryRun: z.boolean().default(false),
-      keep: z.int().min(0).default(10).describe("How many earlier revisions of each channel stay."),
-    }),
+    schema: named(
+      "PruneRequest",
+      z.strictObject({
+        dryRun: z.boolean().default(false),
+        keep: z
+          .int()
+          .min(0)
+          .default(10)
+          .describe("How many earlier revisions of each channel stay."),
+      }),
+    ),
   },
   statuses: { 200: "What was removed, and why the rest stay" },
   reply: pruneReply,

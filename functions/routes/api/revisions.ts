@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { requireScope } from "../../../shared/access/api-tokens.ts";
+import type { DeclaredLabel, Image, Layer } from "../../../shared/catalog/catalog.ts";
 import { withholdLayers } from "../../../shared/catalog/withhold.ts";
 import { checkCatalog } from "../../../shared/check/catalog.ts";
 import { dictionary } from "../../../shared/dictionary.ts";
@@ -9,6 +10,7 @@ import { limits } from "../../../shared/limits.ts";
 import { isError, toFault } from "../../../shared/source-file.ts";
 import { REVISION, requireRevision, saveRevision } from "../../../shared/store/revisions.ts";
 import { listing } from "./listing.ts";
+import { faultSchema, named } from "./names.ts";
 import { operation } from "./operation.ts";
 
 export const revisionField = z.string().regex(REVISION, "must be 64 hex digits");
@@ -21,23 +23,32 @@ export const secretsQuery = z.strictObject({
 
 const MOST_FAULTS = 1000;
 
+/** Describes a piece of a compiled catalog, whose members the OpenAPI does not promise. */
+function compiled<Piece>(): z.ZodType<Piece> {
+  return z.custom<Piece>().meta({ type: "object", additionalProperties: true });
+}
+
 const createRevision = operation({
   id: "createRevision",
-  method: "post",
-  path: "/v1/revisions",
   summary: "Check a catalog and store it. No guest sees it until a channel points at it.",
   scopes: ["publish"],
   body: {
-    schema: z.strictObject({
-      files: dictionary(z.string()).describe("The text of each file, by its path."),
-    }),
+    schema: named(
+      "CatalogFiles",
+      z.strictObject({
+        files: dictionary(z.string()).describe("The text of each file, by its path."),
+      }),
+    ),
     limit: limits.catalogBodyBytes,
   },
   statuses: { 200: "It was already stored", 201: "Stored" },
-  reply: z.object({
-    revision: revisionField,
-    warnings: z.array(z.object({ field: z.string(), message: z.string() })),
-  }),
+  reply: named(
+    "StoredRevision",
+    z.object({
+      revision: revisionField,
+      warnings: z.array(faultSchema),
+    }),
+  ),
   async handle({ body, log }, { store, now }) {
     const { catalog, problems } = await checkCatalog(new Map(Object.entries(body.files)));
     if (!catalog) {
@@ -60,9 +71,8 @@ const createRevision = operation({
   },
 });
 
-const listRevisions = listing("revisions", {
+const listRevisions = listing("revisions", "RevisionPage", {
   id: "listRevisions",
-  path: "/v1/revisions",
   summary: "List the stored revisions.",
   // Registering with the start of a revision needs this list.
   scopes: ["read", "publish", "instances"],
@@ -70,22 +80,23 @@ const listRevisions = listing("revisions", {
 
 const getRevision = operation({
   id: "getRevision",
-  method: "get",
-  path: "/v1/revisions/{revision}",
   summary: "Read a compiled catalog. Private layers show only a digest, unless secrets is set.",
   scopes: ["read", "publish", "secrets"],
   params: z.object({ revision: revisionField }),
   query: secretsQuery,
   statuses: { 200: "The catalog" },
-  reply: z.object({
-    revision: revisionField,
-    images: z.array(z.unknown()),
-    tables: z
-      .array(z.unknown())
-      .optional()
-      .describe("The labels of values.yaml, with the names of their rows."),
-    layers: z.array(z.unknown()),
-  }),
+  reply: named(
+    "Revision",
+    z.object({
+      revision: revisionField,
+      images: z.array(compiled<Image>()),
+      tables: z
+        .array(compiled<DeclaredLabel>())
+        .optional()
+        .describe("The labels of values.yaml, with the names of their rows."),
+      layers: z.array(compiled<Layer>()),
+    }),
+  ),
   async handle({ params: { revision }, query, token, log }, { store, openRevision }) {
     if (query.secrets) requireScope(token, ["secrets"]);
     log.revision = revision;

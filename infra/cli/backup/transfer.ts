@@ -1,16 +1,15 @@
 import { Readable } from "node:stream";
-import type { ImportReply } from "../../../functions/routes/api/backup.ts";
+import type { ReplyOf } from "../../../functions/client/types.ts";
 import { BootsealError, type ErrorCode, type Fault, hasCode } from "../../../shared/errors.ts";
-import { FORMAT, verifyChecksum } from "../../../shared/store/checksummed.ts";
+import { verifyChecksum } from "../../../shared/store/checksummed.ts";
 import { KINDS, type Kind, keyOf, needsOf, type ObjectName } from "../../../shared/store/layout.ts";
-import { apiPath, callApi, listAll, requestApi } from "../api-client.ts";
+import { api } from "../api-client.ts";
 import type { ExportedObject } from "./export-file.ts";
 
 // Revisions go one at a time, because two of the largest would not fit in a Worker's memory.
 const AT_ONCE: Record<Kind, number> = { revisions: 1, bases: 2, instances: 12, channels: 4 };
 // These errors concern one object. After any other error, the rest would fail as well.
 const REFUSALS: ErrorCode[] = ["conflict", "invalid-record", "unknown-revision", "store-damaged"];
-const READING = { headers: { "bootseal-format": String(FORMAT) } };
 
 type OnFault = (fault: Fault) => void;
 interface UploadOptions {
@@ -19,7 +18,7 @@ interface UploadOptions {
   replace: boolean;
   mayRevive: (key: string) => boolean;
 }
-export type Imported = ExportedObject & { outcome: ImportReply["outcome"] };
+export type Imported = ExportedObject & ReplyOf<"importObject">;
 
 /** Yields every object of a live broker, each before whatever needs it. */
 export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject> {
@@ -30,9 +29,8 @@ export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject
     const key = keyOf(object);
     if (object.kind === "revisions" || object.kind === "bases") seen.add(key);
     try {
-      const response = await requestApi(pathOf(object), READING);
-      if (response.status !== 204) {
-        const body = new Uint8Array(await response.arrayBuffer());
+      const body = await api().exportObject(object);
+      if (body) {
         const { value } = await verifyChecksum(key, body);
         return [{ ...object, body, needs: needsOf(object, value) }];
       }
@@ -49,7 +47,7 @@ export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject
   }
 
   for (const kind of KINDS) {
-    const objects = Readable.from(listAll(`/v1/objects/${kind}`, "names")).flatMap(
+    const objects = Readable.from(api().listObjects(kind)).flatMap(
       (name: string) => read({ kind, name }),
       { concurrency: AT_ONCE[kind] },
     );
@@ -70,10 +68,12 @@ export async function* download(onFault: OnFault): AsyncGenerator<ExportedObject
 
 /** Whether the broker lacks a revision because a prune removed it. */
 export function wasPruned(name: string): Promise<boolean> {
-  return requestApi(pathOf({ kind: "revisions", name }), READING).then(
-    () => false,
-    (error) => hasCode(error, "pruned") || Promise.reject(error),
-  );
+  return api()
+    .exportObject({ kind: "revisions", name })
+    .then(
+      () => false,
+      (error) => hasCode(error, "pruned") || Promise.reject(error),
+    );
 }
 
 /**
@@ -87,14 +87,8 @@ export async function* upload(
 ): AsyncGenerator<Imported> {
   async function send(object: ExportedObject): Promise<Imported[]> {
     try {
-      const call = { method: "PUT", body: object.body, repeatable: true } as const;
-      const query = `export=${checksum}&replace=${replace}&revive=${mayRevive(keyOf(object))}`;
-      return [
-        {
-          ...object,
-          ...(await callApi<ImportReply>(`${pathOf(object)}?${query}`, call)),
-        },
-      ];
+      const query = { export: checksum, replace, revive: mayRevive(keyOf(object)) };
+      return [{ ...object, ...(await api().importObject(object, object.body, query)) }];
     } catch (error) {
       if (!(error instanceof BootsealError && REFUSALS.includes(error.code))) throw error;
       onFault({ field: keyOf(object), message: error.message });
@@ -117,8 +111,4 @@ export async function* upload(
     sending.push(sent);
   }
   yield* waitUntilAtMost(0);
-}
-
-function pathOf({ kind, name }: ObjectName): string {
-  return apiPath`/v1/objects/${kind}/${name}`;
 }

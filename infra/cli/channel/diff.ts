@@ -1,19 +1,15 @@
 import { Option } from "commander";
-import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
+import type { Channel, Revision } from "../../../functions/client/types.ts";
 import type { Catalog } from "../../../shared/catalog/catalog.ts";
 import { type CatalogDiff, diffCatalogs } from "../../../shared/diff/diff.ts";
 import { encodeRevision } from "../../../shared/store/revisions.ts";
-import { apiPath, callApi } from "../api-client.ts";
+import { api } from "../api-client.ts";
 
 export interface ChannelDiff extends CatalogDiff {
   channel: string;
   /** The revision that the channel serves, or null where there is no such channel. */
   from: string | null;
   to: string;
-}
-
-export interface Revision extends Catalog {
-  revision: string;
 }
 
 export interface DiffOptions {
@@ -33,12 +29,12 @@ export async function revisionOf(catalog: Catalog): Promise<Revision> {
 }
 
 export function getRevision(revision: string, options: DiffOptions): Promise<Revision> {
-  return callApi(apiPath`/v1/revisions/${revision}` + (options.private ? "?secrets=true" : ""));
+  return api().getRevision(revision, { secrets: options.private });
 }
 
 /** Returns what would change if the channel moved from `current` to `next`. */
 export async function diffChannel(
-  current: ChannelReply | undefined,
+  current: Channel | undefined,
   next: Revision,
   options: DiffOptions,
 ): Promise<ChannelDiff> {

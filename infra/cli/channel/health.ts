@@ -1,9 +1,8 @@
 import { hasCode } from "../../../shared/errors.ts";
 import type { Health } from "../../../shared/instances/health.ts";
 import { remembered } from "../../../shared/remembered.ts";
-import { apiPath, callApi, listAll } from "../api-client.ts";
+import { api } from "../api-client.ts";
 import { guestText, imageText, shortRevision } from "../output.ts";
-import { getChannel } from "./client.ts";
 
 /** The health of the revision that a channel serves, or the reason why it cannot be read. */
 export type ChannelHealth = { channel: string } & (Health | { error: string });
@@ -23,12 +22,12 @@ const MOST_IMAGES_FOR_A_STEP = 5;
 
 /** Asks about every channel, unless `only` names one. */
 export async function healthOfChannels(only?: string): Promise<ChannelHealth[]> {
-  const names = only === undefined ? listAll("/v1/channels", "channels") : [only];
+  const names = only === undefined ? api().listChannels() : [only];
   const byRevision = new Map<string, Promise<Health>>();
   return Array.fromAsync(names, async (name): Promise<ChannelHealth> => {
     try {
-      const { channel, revision } = await getChannel(name);
-      const ask = (): Promise<Health> => callApi(apiPath`/v1/revisions/${revision}/health`);
+      const { channel, revision } = await api().getChannel(name);
+      const ask = (): Promise<Health> => api().getRevisionHealth(revision);
       return { channel, ...(await remembered(byRevision, revision, ask)) };
     } catch (error) {
       // One damaged channel must not hide the others.

@@ -1,12 +1,12 @@
 import type { Command } from "commander";
 import { hasCode } from "../../../shared/errors.ts";
 import { DEFAULT_CHANNEL } from "../../../shared/selector/selector.ts";
-import { apiPath, callApi } from "../api-client.ts";
-import { type ChannelOptions, getChannel, inHistory, moveChannel } from "../channel/client.ts";
+import { api } from "../api-client.ts";
+import { type ChannelOptions, inHistory, printMove } from "../channel/client.ts";
 import { promote } from "../channel/promote.ts";
 import { channelOption, type JsonOption, jsonOption, wholeNumber } from "../options.ts";
 import { printResult, shortRevision } from "../output.ts";
-import { seconds } from "../poll.ts";
+import { seconds } from "../waiting.ts";
 
 export function addTo(program: Command): void {
   const add = (name: string, description: string): Command =>
@@ -34,13 +34,14 @@ export function addTo(program: Command): void {
   add("rollback", "take a channel back to its previous revision")
     .option("--to <revision>", "go to this one instead; the start of one in the history is enough")
     .action(async (options: ChannelOptions & { to?: string }) => {
-      const before = await getChannel(options.channel);
+      const before = await api().getChannel(options.channel);
       const revision = options.to === undefined ? undefined : inHistory(options.to, before);
-      await moveChannel(options, before, { revision }, "rollback");
+      const body = { revision, expected: before.revision };
+      printMove(options, before, await api().rollback(options.channel, body));
     });
 
   add("history", "list a channel's moves, newest first").action(async (options: ChannelOptions) => {
-    const channel = await getChannel(options.channel);
+    const channel = await api().getChannel(options.channel);
     printResult(options, channel, () =>
       channel.history.map(
         ({ at, revision, action, by }) =>
@@ -63,14 +64,14 @@ async function deleteChannel(
   name: string,
   options: JsonOption & { force?: boolean },
 ): Promise<void> {
-  const before = await getChannel(name).catch((error) => {
-    if (!hasCode(error, "store-damaged")) throw error;
-    return { channel: name, revision: null };
-  });
+  const before = await api()
+    .getChannel(name)
+    .catch((error) => {
+      if (!hasCode(error, "store-damaged")) throw error;
+      return { channel: name, revision: null };
+    });
   const { channel, revision } = before;
-  await callApi(apiPath`/v1/channels/${name}` + (options.force ? "?force=true" : ""), {
-    method: "DELETE",
-  });
+  await api().deleteChannel(name, { force: options.force });
   printResult(options, { channel, deleted: true, revision }, () =>
     revision
       ? [

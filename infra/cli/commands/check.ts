@@ -1,12 +1,9 @@
 import type { Command } from "commander";
-import { type Catalog, distinctLayers, type Layer } from "../../../shared/catalog/catalog.ts";
-import { PROVISIONERS } from "../../../shared/provisioners/all.ts";
+import { checkCatalogFolder } from "../../../functions/checker/check-folder.ts";
 import { isError } from "../../../shared/source-file.ts";
-import { encodeRevision } from "../../../shared/store/revisions.ts";
-import { checkFolder, problemLines } from "../catalog-folder.ts";
+import { problemLines } from "../catalog-folder.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { counted, printResult, shortRevision } from "../output.ts";
-import { skippedValidators, validateEveryRow } from "../validators.ts";
 
 export function addTo(program: Command): void {
   program
@@ -23,17 +20,11 @@ async function check(
   folder: string,
   options: JsonOption & { validators: boolean; strict?: boolean },
 ): Promise<void> {
-  const { files, catalog, samples = new Set<Layer>(), problems: own } = await checkFolder(folder);
-  const outside =
-    catalog && options.validators ? await validate(catalog, files, samples) : undefined;
-  const problems = own.concat(outside?.problems ?? []);
-  const validators = outside?.runs ?? skippedValidators();
+  const { ok, revision, layers, problems, validators, sampled } = await checkCatalogFolder(
+    folder,
+    options,
+  );
   const errors = problems.filter(isError).length;
-  const ok = (options.strict ? problems.length : errors) === 0;
-  const revision = catalog && ok ? (await encodeRevision(catalog)).digest : undefined;
-  const layers = catalog && distinctLayers(catalog.layers).length;
-  const filled = catalog?.layers.filter(({ row }) => row).length ?? 0;
-  const isSampled = outside && filled > samples.size;
   const tally = `${counted(errors, "error")}, ${counted(problems.length - errors, "warning")}`;
 
   printResult(options, { ok, revision, layers, problems, validators }, () => [
@@ -42,9 +33,9 @@ async function check(
       ({ name, status, files }) =>
         `${name}: ${status === "ran" ? `ran on ${counted(files, "file")}` : `not run (${status})`}`,
     ),
-    ...(isSampled
+    ...(sampled
       ? [
-          `Schema validators get ${samples.size} of the ${filled} filled layers: a row for each shape of values.`,
+          `Schema validators get ${sampled.layers} of the ${sampled.of} filled layers: a row for each shape of values.`,
         ]
       : []),
     revision
@@ -52,22 +43,4 @@ async function check(
       : tally,
   ]);
   if (!ok) process.exitCode = 1;
-}
-
-/** The validators of syntax are quick enough for every row of a table. The others get the samples. */
-async function validate(
-  catalog: Catalog,
-  files: Map<string, Uint8Array>,
-  samples: Set<Layer>,
-): ReturnType<typeof validateEveryRow> {
-  const sampled = { ...catalog, layers: catalog.layers.filter((it) => !it.row || samples.has(it)) };
-  const results = [];
-  for (const validator of PROVISIONERS.flatMap(({ validators }) => validators))
-    results.push(
-      await validateEveryRow(validator.isSyntaxOnly ? catalog : sampled, files, [validator]),
-    );
-  const problems = results
-    .flatMap((it) => it.problems)
-    .sort((a, b) => a.file.localeCompare(b.file));
-  return { runs: results.flatMap(({ runs }) => runs), problems };
 }

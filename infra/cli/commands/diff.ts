@@ -1,14 +1,15 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import type { Revision } from "../../../functions/client/types.ts";
 import { wrongCall } from "../../../shared/errors.ts";
+import { api } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
-import { findChannel, getChannel, wholeRevision } from "../channel/client.ts";
+import { wholeRevision } from "../channel/client.ts";
 import {
   type DiffOptions,
   diffChannel,
   getRevision,
   privateOption,
-  type Revision,
   revisionOf,
 } from "../channel/diff.ts";
 import { diffText } from "../channel/diff-text.ts";
@@ -32,7 +33,7 @@ export function addTo(program: Command): void {
     .addOption(jsonOption())
     .action(async (subject: string | undefined, options: Options) => {
       const next = await resolve(subject, options);
-      const diff = await diffChannel(await findChannel(options.channel), next, options);
+      const diff = await diffChannel(await api().findChannel(options.channel), next, options);
       printResult(options, diff, () => diffText(diff));
       if (options.exitCode && diff.changed) process.exitCode = 1;
     });
@@ -41,7 +42,7 @@ export function addTo(program: Command): void {
 async function resolve(subject: string | undefined, options: Options): Promise<Revision> {
   if (options.from !== undefined) {
     if (subject !== undefined) throw wrongCall("give --from or what to compare, not both");
-    return getRevision((await getChannel(options.from)).revision, options);
+    return getRevision((await api().getChannel(options.from)).revision, options);
   }
   if (subject === undefined || existsSync(subject) || !/^[0-9a-f]{4,64}$/i.test(subject)) {
     return revisionOf((await loadCatalog(subject ?? "catalog")).catalog);

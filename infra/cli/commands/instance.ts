@@ -4,7 +4,7 @@ import { DELIVERIES } from "../../../shared/instances/record.ts";
 import type { InstanceView } from "../../../shared/instances/view.ts";
 import { requireOs, selectorFrom } from "../../../shared/selector/selector.ts";
 import type { ImportedMachine } from "../../../shared/sources/kubevirt/record.ts";
-import { apiPath, callApi } from "../api-client.ts";
+import { api, asSent } from "../api-client.ts";
 import { type AzureOptions, importAzure, withAzureOptions } from "../instance/azure.ts";
 import {
   type KnownHostsOptions,
@@ -21,12 +21,12 @@ import { list, withListOptions } from "../instance/list.ts";
 import { type PatchOptions, patchFromOptions, withPatchOptions } from "../instance/patch.ts";
 import { type ProvisionerOption, withProvisionerOption } from "../instance/provisioner.ts";
 import { type RecordOptions, recordFromOptions, withRecordOptions } from "../instance/record.ts";
-import { type SaveOptions, saveRecord } from "../instance/save.ts";
+import { forClient, type SaveOptions, saveRecord } from "../instance/save.ts";
 import { describe, warningsIn, whatToPaste } from "../instance/text.ts";
 import { wait } from "../instance/wait.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { counted, printResult, say, shortRevision } from "../output.ts";
-import { seconds } from "../poll.ts";
+import { seconds } from "../waiting.ts";
 
 type WriteOptions = RecordOptions & AzureOptions & KubeVirtOptions & ProvisionerOption & JsonOption;
 
@@ -66,7 +66,7 @@ export function addTo(program: Command): void {
       "with --json: include user-data, network-config, platform files and the password hash",
     )
     .action(async (id: string, options: JsonOption & { secrets?: boolean }) => {
-      const view = await getInstance(id, options.secrets);
+      const view = asSent(await api().getInstance(id, { secrets: options.secrets }));
       printResult(options, view, () => describe(view));
     });
 
@@ -77,29 +77,23 @@ export function addTo(program: Command): void {
   withKnownHostsOptions(
     add("known-hosts <id>", "print the guest's SSH host keys, as lines for known_hosts"),
   ).action(async (id: string, options: KnownHostsOptions & JsonOption) => {
-    const lines = knownHostsLines(await getInstance(id), options);
+    const lines = knownHostsLines(await api().getInstance(id), options);
     printResult(options, { id, lines }, () => lines);
   });
 
   withListOptions(add("list", "list the instances, or those that pass every filter")).action(list);
 
   add("delete <id>", "delete an instance").action(async (id: string, options: JsonOption) => {
-    await callApi(apiPath`/v1/instances/${id}`, { method: "DELETE" });
+    await api().deleteInstance(id);
     printResult(options, { id, deleted: true }, () => [`Deleted ${id}`]);
   });
 
   add("token <id>", "replace an instance's token").action(
     async (id: string, options: JsonOption) => {
-      const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}/token`, {
-        method: "POST",
-      });
+      const view = asSent(await api().replaceInstanceToken(id));
       printResult(options, view, () => whatToPaste(view));
     },
   );
-}
-
-function getInstance(id: string, withSecrets = false): Promise<InstanceView> {
-  return callApi(apiPath`/v1/instances/${id}` + (withSecrets ? "?secrets=true" : ""));
 }
 
 async function put(id: string, options: WriteOptions & SaveOptions): Promise<void> {
@@ -116,7 +110,7 @@ async function update(id: string, options: WriteOptions & PatchOptions): Promise
   const { body, kubeVirt } = await readChange(id, options);
   if (Object.keys(body).length === 0 && !(options.unset || options.patch || kubeVirt))
     throw wrongCall("name something to change; --help lists the options");
-  const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}`, { method: "PATCH", body });
+  const view = await api().updateInstance(id, forClient(body));
   printSaved("Updated", view, kubeVirt, options);
   if (view.status.seed === "closed")
     say(`Its seed is closed, so no guest gets this until you run bootseal instance rebuild ${id}.`);
@@ -124,10 +118,7 @@ async function update(id: string, options: WriteOptions & PatchOptions): Promise
 
 async function rebuild(id: string, options: WriteOptions & PatchOptions): Promise<void> {
   const { body, kubeVirt } = await readChange(id, options);
-  const view = await callApi<InstanceView>(apiPath`/v1/instances/${id}/rebuild`, {
-    method: "POST",
-    body,
-  });
+  const view = await api().rebuildInstance(id, forClient(body));
   printSaved("Rebuilt", view, kubeVirt, options);
   sayTokenIsNew(view);
 }
@@ -135,8 +126,8 @@ async function rebuild(id: string, options: WriteOptions & PatchOptions): Promis
 async function readChange(
   id: string,
   options: WriteOptions & PatchOptions,
-): Promise<{ body: object; kubeVirt: ImportedMachine | undefined }> {
-  const current = await getInstance(id);
+): Promise<{ body: Record<string, unknown>; kubeVirt: ImportedMachine | undefined }> {
+  const current = await api().getInstance(id);
   const kubeVirt = await importKubeVirt(id, options, current);
   const imported = kubeVirt?.record ?? (await importAzure(options));
   return { body: await patchFromOptions(options, imported, current), kubeVirt };
@@ -152,8 +143,8 @@ function printSaved(
     `${verb} ${view.id}, with ${counted(view.layers.length, "layer")} of revision ${shortRevision(view.revision)}.`,
     ...warningsIn(view).map((warning) => `Warning: ${warning}`),
   );
-  if (kubeVirt) printKubeVirtChange(kubeVirt, view, options);
-  else printResult(options, view, () => whatToPaste(view, options));
+  if (kubeVirt) printKubeVirtChange(kubeVirt, asSent(view), options);
+  else printResult(options, asSent(view), () => whatToPaste(view, options));
 }
 
 function sayTokenIsNew({ token }: InstanceView): void {

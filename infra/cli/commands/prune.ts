@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { PruneReply } from "../../../functions/routes/api/prune.ts";
-import { callApi } from "../api-client.ts";
+import type { ReplyOf } from "../../../functions/client/types.ts";
+import { api } from "../api-client.ts";
 import { type JsonOption, jsonOption, wholeNumber } from "../options.ts";
 import { counted, printResult, say, shortRevision, table } from "../output.ts";
 
@@ -21,9 +21,9 @@ export function addTo(program: Command): void {
 async function prune(options: JsonOption & { dryRun?: boolean; keep?: number }): Promise<void> {
   const { dryRun = false, keep } = options;
   let removed: string[] = [];
-  let reply: PruneReply;
+  let reply: ReplyOf<"prune">;
   do {
-    reply = await callApi("/v1/prune", { method: "POST", body: { dryRun, keep } });
+    reply = await api().prune({ dryRun, keep });
     removed = removed.concat(reply.removed);
     if (reply.more) say(`Removed ${counted(removed.length, "revision")} so far...`);
   } while (reply.more);

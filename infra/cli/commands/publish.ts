@@ -1,18 +1,19 @@
 import type { Command } from "commander";
-import { toText } from "../../../shared/bytes.ts";
+import { textsOf } from "../../../functions/checker/result.ts";
+import type { Revision } from "../../../functions/client/types.ts";
 import { failed, hasCode, wrongCall } from "../../../shared/errors.ts";
-import { callApi } from "../api-client.ts";
+import { api } from "../api-client.ts";
+import { loadForGuests } from "../catalog-folder.ts";
 import {
   type ChannelOptions,
   findChannelToMove,
-  moveChannel,
+  printMove,
   wholeRevision,
 } from "../channel/client.ts";
-import { diffChannel, getRevision, type Revision, revisionOf } from "../channel/diff.ts";
+import { diffChannel, getRevision, revisionOf } from "../channel/diff.ts";
 import { summaryText } from "../channel/diff-text.ts";
 import { channelOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
-import { loadForGuests } from "../validators.ts";
 
 type Options = ChannelOptions & { revision?: string; allowEmpty?: boolean; dryRun?: boolean };
 
@@ -45,7 +46,9 @@ async function publish(folder: string | undefined, options: Options): Promise<vo
   if (before?.revision !== next.revision) {
     say(...(await diffChannel(before, next, options).then(summaryText, excuseDamage)));
   }
-  await moveChannel(options, before, { revision: files ? await upload(files) : next.revision });
+  const { revision } = files ? await api().createRevision({ files: textsOf(files) }) : next;
+  const expected = before?.revision ?? null;
+  printMove(options, before, await api().publish(options.channel, { revision, expected }));
 }
 
 /** Returns the revision, with the files to upload if it comes from a folder. */
@@ -59,15 +62,6 @@ async function whatToPublish(
   }
   if (folder !== undefined) throw wrongCall("give --revision or a catalog, not both");
   return { next: await getRevision(await wholeRevision(options.revision), options) };
-}
-
-async function upload(files: Map<string, Uint8Array>): Promise<string> {
-  const texts = Object.fromEntries(Array.from(files, ([path, bytes]) => [path, toText(bytes)]));
-  const { revision } = await callApi<{ revision: string }>("/v1/revisions", {
-    method: "POST",
-    body: { files: texts },
-  });
-  return revision;
 }
 
 /**

@@ -1,10 +1,9 @@
 import { type Command, Option } from "commander";
 import { indexCatalog } from "../../../shared/catalog/select.ts";
 import { readableDocument } from "../../../shared/diff/readable.ts";
-import type { Seed } from "../../../shared/instances/instance.ts";
 import type { PlatformData, ReadablePart } from "../../../shared/provisioners/provisioner.ts";
 import { RENDERERS, renderPlatformData } from "../../../shared/provisioners/renderers.ts";
-import { apiPath, callApi } from "../api-client.ts";
+import { api } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
 import { visible } from "../channel/diff-text.ts";
 import { type SelectorOptions, selectorOf, withSelector } from "../options.ts";
@@ -38,7 +37,7 @@ export function addTo(program: Command): void {
     .addOption(readableOption())
     .action(async (options: RenderOptions) => {
       const data = options.instance
-        ? await callApi<Seed>(apiPath`/v1/instances/${options.instance}/seed`)
+        ? await api().getInstanceSeed(options.instance)
         : await fromCatalog(options);
       await printPlatformData(data, options);
     });

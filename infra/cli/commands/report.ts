@@ -1,8 +1,8 @@
 import type { Command } from "commander";
 import { withholdLayers } from "../../../shared/catalog/withhold.ts";
 import { writeAtomically } from "../../files.ts";
+import { api } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
-import { findChannel } from "../channel/client.ts";
 import { type DiffOptions, diffChannel, privateOption, revisionOf } from "../channel/diff.ts";
 import { healthOfChannels } from "../channel/health.ts";
 import { channelOption } from "../options.ts";
@@ -32,7 +32,7 @@ async function report(
   const catalog = await revisionOf((await loadCatalog(folder)).catalog);
   const asksBroker = options.diff && Boolean(process.env.BOOTSEAL_URL?.trim());
   const diff = asksBroker
-    ? await diffChannel(await findChannel(options.channel), catalog, options)
+    ? await diffChannel(await api().findChannel(options.channel), catalog, options)
     : undefined;
   // As in the diff, a layer that is private on the channel stays hidden, even if the folder makes
   // it public.

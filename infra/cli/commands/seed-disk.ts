@@ -5,7 +5,7 @@ import { LAYOUTS, NETWORK_DROP_IN } from "../../../shared/instances/seed-disk.ts
 import type { InstanceView } from "../../../shared/instances/view.ts";
 import { formatBytes } from "../../../shared/limits.ts";
 import { IGNITION } from "../../../shared/provisioners/by-os.ts";
-import { apiPath, requestApi } from "../api-client.ts";
+import { api } from "../api-client.ts";
 import {
   chosenProvisioner,
   type ProvisionerOption,
@@ -72,18 +72,12 @@ async function writeSeedDisk(id: string, options: SeedDiskOptions): Promise<void
 }
 
 async function readInstance(id: string): Promise<[InstanceView, Seed]> {
-  const path = apiPath`/v1/instances/${id}`;
-  const [record, seed] = await Promise.all([
-    requestApi(`${path}?secrets=true`),
-    requestApi(`${path}/seed`),
+  const [instance, seed] = await Promise.all([
+    api().getInstance(id, { secrets: true }),
+    api().getInstanceSeed(id),
   ]);
   // One version's user-data must not share a disk with another's keys.
-  if (versionOf(record) !== versionOf(seed))
+  if (instance.etag !== seed.etag)
     throw new BootsealError("conflict", `${id} changed while it was being read; try again`);
-  return [(await record.json()) as InstanceView, (await seed.json()) as Seed];
-}
-
-/** A proxy may compress only one of the two replies, and then marks that one's ETag as weak. */
-function versionOf(response: Response): string | undefined {
-  return response.headers.get("etag")?.replace(/^W\//, "");
+  return [instance, seed];
 }

@@ -12,6 +12,7 @@ import { moveChannel, wasRolledBack } from "../../../shared/store/channels.ts";
 import type { ObjectStore } from "../../../shared/store/object-store.ts";
 import { saveRevision } from "../../../shared/store/revisions.ts";
 import { writeAtomically } from "../../files.ts";
+import { loadForGuests } from "../catalog-folder.ts";
 import {
   hideKeyFolder,
   initKeys,
@@ -21,7 +22,6 @@ import {
 } from "../keys/key-folder.ts";
 import { wholeNumber } from "../options.ts";
 import { counted, say, shortRevision } from "../output.ts";
-import { loadForGuests } from "../validators.ts";
 import { changesOf, fingerprint } from "../watch-folder.ts";
 
 interface ServeOptions {

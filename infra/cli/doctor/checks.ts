@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import type { ChannelReply } from "../../../functions/routes/api/channels.ts";
 import type { Liveness } from "../../../functions/routes/status.ts";
 import type { Image } from "../../../shared/catalog/catalog.ts";
 import { BootsealError, type ErrorCode } from "../../../shared/errors.ts";
@@ -9,7 +8,7 @@ import { type Query, toQuery } from "../../../shared/selector/selector.ts";
 import { type ImageClaims, randomSecret } from "../../../shared/signing/claims.ts";
 import { epochSeconds, formatTime, type Trust } from "../../../shared/signing/keyset.ts";
 import { type Verified, type Voucher, verifyImageData } from "../../../shared/signing/verify.ts";
-import { apiPath, brokerUrl, callApi } from "../api-client.ts";
+import { api, brokerUrl } from "../api-client.ts";
 import type { KeyFolder } from "../keys/key-folder.ts";
 import { counted, shortRevision } from "../output.ts";
 import { examine, type Finding, failure, ok, type Verdict, warning } from "./finding.ts";
@@ -60,10 +59,8 @@ export async function* diagnose(patient: Patient): AsyncGenerator<Finding> {
       );
     // This asks the management API, because guest routes hide an outage of the store, or the loss
     // of a revision: the broker keeps serving the one in its memory.
-    const { revision } = await callApi<ChannelReply>(
-      apiPath`/v1/channels/${patient.channel}?verify=true`,
-    );
-    const stored = await callApi<{ images: Image[] }>(apiPath`/v1/revisions/${revision}`);
+    const { revision } = await api().getChannel(patient.channel, { verify: true });
+    const stored = await api().getRevision(revision);
     images ??= stored.images;
     return ok(`${patient.channel} points at ${shortRevision(revision)}`);
   });

@@ -7,7 +7,7 @@ import { hasLastingRoot } from "../../../shared/sources/kubevirt/machine.ts";
 import { parseManifests } from "../../../shared/sources/kubevirt/manifests.ts";
 import { type ImportedMachine, importMachine } from "../../../shared/sources/kubevirt/record.ts";
 import { readText } from "../../files.ts";
-import { apiPath, findInApi } from "../api-client.ts";
+import { api } from "../api-client.ts";
 import type { JsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
 import { chosenProvisioner, type ProvisionerOption } from "./provisioner.ts";
@@ -42,7 +42,7 @@ export async function importKubeVirt(
   const { origin } = imported.machine;
   // A patched VM has no data of its own, and the record may be the only copy of its user-data.
   if (!imported.hasOwnData) {
-    if (!current && (await findInApi(apiPath`/v1/instances/${id}`, "unknown-instance"))) {
+    if (!current && (await api().findInstance(id))) {
       throw new BootsealError(
         "conflict",
         `${origin} has no first-boot data of its own, so it would empty the record of ${id}; give the manifest from before the patch, or use instance rebuild, which keeps the record`,

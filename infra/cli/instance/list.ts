@@ -1,8 +1,7 @@
 import { type Command, Option } from "commander";
-import { STATES } from "../../../shared/instances/life.ts";
+import { STATES, type State } from "../../../shared/instances/life.ts";
 import type { InstanceSummary } from "../../../shared/instances/view.ts";
-import { toQuery } from "../../../shared/selector/selector.ts";
-import { pagesOf } from "../api-client.ts";
+import { api } from "../api-client.ts";
 import { wholeRevision } from "../channel/client.ts";
 import {
   type JsonOption,
@@ -16,14 +15,9 @@ import { imageText, printResult, shortRevision, table } from "../output.ts";
 import { failureText } from "./text.ts";
 
 interface ListOptions extends SelectorOptions, JsonOption {
-  state?: string;
+  state?: State;
   revision?: string;
   long?: boolean;
-}
-
-interface Page {
-  instances: string[];
-  summaries?: InstanceSummary[];
 }
 
 const COLUMNS = ["ID", "STATE", "IMAGE", "REVISION", "HOSTNAME", "REPORTED", "FAILED"];
@@ -40,18 +34,21 @@ export function withListOptions(command: Command): Command {
 export async function list(options: ListOptions): Promise<void> {
   refuseEmptySelector(options);
   const { state, revision, json, long = process.stdout.isTTY && !json } = options;
-  const filters = {
-    ...toQuery(selectorFields(options)),
-    ...(state && { state }),
-    ...(revision !== undefined && { revision: await wholeRevision(revision) }),
-    ...(long && { view: "summary" }),
+  const { os, labels } = selectorFields(options);
+  const filter = {
+    state,
+    os,
+    labels,
+    revision: revision === undefined ? undefined : await wholeRevision(revision),
   };
-  const pages = await Array.fromAsync(pagesOf<Page>("/v1/instances", filters));
-  // A filtered list is in order only within a page, and may meet an instance again after it changes.
-  const instances = [...new Set(pages.flatMap((page) => page.instances))].sort();
-  if (!long) return printResult(options, { instances }, () => instances);
-
-  const byId = new Map(pages.flatMap((page) => page.summaries ?? []).map((it) => [it.id, it]));
+  // A filtered list is in order only within a page.
+  if (!long) {
+    const instances = (await Array.fromAsync(api().listInstances(filter))).sort();
+    return printResult(options, { instances }, () => instances);
+  }
+  const found = await Array.fromAsync(api().listInstanceSummaries(filter));
+  const byId = new Map(found.map(({ id, summary }) => [id, summary]));
+  const instances = [...byId.keys()].sort();
   const summaries = instances.flatMap((id) => byId.get(id) ?? []);
   printResult(options, { instances, summaries }, () =>
     table([COLUMNS, ...instances.map((id) => rowOf(id, byId.get(id)))]),

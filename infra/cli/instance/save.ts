@@ -1,23 +1,35 @@
+import type { WithUserData } from "../../../functions/client/types.ts";
 import { BootsealError, hasCode } from "../../../shared/errors.ts";
 import type { InstanceRecord } from "../../../shared/instances/record.ts";
 import type { InstanceView } from "../../../shared/instances/view.ts";
-import { apiPath, callApi } from "../api-client.ts";
+import { api } from "../api-client.ts";
 
 export interface SaveOptions {
   replace?: boolean;
 }
 
+/** Records and patch files hold user-data in base64, which the client would take for its text. */
+export function forClient<Fields extends { userData?: unknown }>(
+  fields: Fields,
+): Omit<Fields, "userData"> & WithUserData {
+  const { userData } = fields;
+  return {
+    ...fields,
+    userData: typeof userData === "string" ? { base64: userData } : (userData as never),
+  };
+}
+
 /** Creates the instance. It writes over one that exists only if the options ask for that. */
 export async function saveRecord(
   id: string,
-  body: InstanceRecord,
+  record: InstanceRecord,
   { replace }: SaveOptions,
 ): Promise<InstanceView> {
-  const path = apiPath`/v1/instances/${id}`;
+  const body = forClient(record);
   // The id may be passing to another tenant, whose data the old seed URL must never serve.
-  if (replace) return callApi(`${path}/replace`, { method: "POST", body });
+  if (replace) return api().replaceInstance(id, body);
   try {
-    return await callApi(path, { method: "PUT", body, headers: { "if-none-match": "*" } });
+    return await api().createInstance(id, body);
   } catch (error) {
     if (!hasCode(error, "precondition-failed")) throw error;
     throw new BootsealError("conflict", `${id} exists, and was not changed`, {

@@ -1,16 +1,16 @@
-import type { InstanceView } from "../../../shared/instances/view.ts";
-import { apiPath, callApi } from "../api-client.ts";
+import { failed, hasCode } from "../../../shared/errors.ts";
+import { api, asSent } from "../api-client.ts";
 import type { JsonOption } from "../options.ts";
 import { printResult } from "../output.ts";
-import { NotYet, poll } from "../poll.ts";
+import { waiting } from "../waiting.ts";
 import { failureText } from "./text.ts";
 
 export async function wait(id: string, options: JsonOption & { timeout: number }): Promise<void> {
-  const view = await poll(options.timeout, async (call) => {
-    const found = await callApi<InstanceView>(apiPath`/v1/instances/${id}`, call);
-    if (found.status.state !== "pending") return found;
-    throw new NotYet("failed", `${id} has not reported yet`);
-  });
+  const view = await api()
+    .waitForReport(id, waiting(options.timeout))
+    .then(asSent, (error) => {
+      throw hasCode(error, "not-reported") ? failed(error.message) : error;
+    });
   const { state, failures } = view.status;
   printResult(options, view, () =>
     state === "ready"

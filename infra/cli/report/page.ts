@@ -1,10 +1,11 @@
 import { html, raw } from "hono/html";
+import type { Revision } from "../../../functions/client/types.ts";
 import { distinctLayers, type Image } from "../../../shared/catalog/catalog.ts";
 import type { Hunk } from "../../../shared/diff/lines.ts";
 import type { ReadablePart } from "../../../shared/provisioners/provisioner.ts";
 import { readText } from "../../files.ts";
 import { packageFile } from "../../package-files.ts";
-import type { ChannelDiff, Revision } from "../channel/diff.ts";
+import type { ChannelDiff } from "../channel/diff.ts";
 import {
   affectedImages,
   hunkHeading,

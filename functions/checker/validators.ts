@@ -1,17 +1,19 @@
-import { type Catalog, pathOf } from "../../shared/catalog/catalog.ts";
+import { type Catalog, type Layer, pathOf } from "../../shared/catalog/catalog.ts";
 import { gatherRows, namedForRow } from "../../shared/check/rows.ts";
-import { BootsealError } from "../../shared/errors.ts";
 import { PROVISIONERS } from "../../shared/provisioners/all.ts";
 import type { Validator } from "../../shared/provisioners/provisioner.ts";
-import { isError, type Problem, SourceFile } from "../../shared/source-file.ts";
-import { loadCatalog, problemLines } from "./catalog-folder.ts";
-import { counted, say } from "./output.ts";
+import { type Problem, SourceFile } from "../../shared/source-file.ts";
 import { type Excuse, judge } from "./validator-process.ts";
 
-interface ValidatorRun {
+export interface ValidatorRun {
   name: string;
   status: "ran" | "no files" | "skipped" | "no checker" | Excuse;
   files: number;
+}
+
+interface Validation {
+  runs: ValidatorRun[];
+  problems: Problem[];
 }
 
 type Sources = ReadonlyMap<string, Uint8Array>;
@@ -24,11 +26,11 @@ export function skippedValidators(): ValidatorRun[] {
   return programs.map(({ name }) => ({ name, status: "skipped", files: 0 }));
 }
 
-export async function runValidators(
+async function runValidators(
   catalog: Catalog,
   sources: Sources,
-  validators = VALIDATORS,
-): Promise<{ runs: ValidatorRun[]; problems: Problem[] }> {
+  validators: Validator[],
+): Promise<Validation> {
   const runs: ValidatorRun[] = [];
   let problems: Problem[] = [];
   for (const validator of validators) {
@@ -41,11 +43,11 @@ export async function runValidators(
 }
 
 /** Filling keeps a file's lines, so a row's faults are placed in the file as it was written. */
-export async function validateEveryRow(
+async function validateEveryRow(
   catalog: Catalog,
   sources: Sources,
-  validators = VALIDATORS,
-): ReturnType<typeof runValidators> {
+  validators: Validator[],
+): Promise<Validation> {
   const byRow = new Map<string, Uint8Array>();
   for (const layer of catalog.layers) {
     for (const file of layer.files) {
@@ -58,20 +60,31 @@ export async function validateEveryRow(
   return { runs, problems: gatherRows(problems, catalog.layers) };
 }
 
-/** Loads a catalog that guests will get, so it must also pass the installed syntax validators. */
-export async function loadForGuests(folder: string): ReturnType<typeof loadCatalog> {
-  const loaded = await loadCatalog(folder);
-  const validators = VALIDATORS.filter(({ isSyntaxOnly }) => isSyntaxOnly);
-  const { runs, problems } = await validateEveryRow(loaded.catalog, loaded.files, validators);
-  say(
-    ...problems.flatMap((problem) => problemLines(folder, problem)),
-    ...runs.flatMap(({ name, status }) =>
-      status === "ran" || status === "no files" ? [] : `${name}: not run (${status})`,
-    ),
+/** The validators of syntax are quick enough for every row of a table. */
+export function validateSyntax(catalog: Catalog, sources: Sources): Promise<Validation> {
+  return validateEveryRow(
+    catalog,
+    sources,
+    VALIDATORS.filter(({ isSyntaxOnly }) => isSyntaxOnly),
   );
-  const errors = problems.filter(isError).length;
-  if (errors === 0) return loaded;
-  throw new BootsealError("invalid-catalog", `${folder} has ${counted(errors, "error")}`);
+}
+
+/** Runs every validator. Those that judge more than syntax get only the `samples` of a table. */
+export async function validateSamples(
+  catalog: Catalog,
+  sources: Sources,
+  samples: Set<Layer>,
+): Promise<Validation> {
+  const sampled = { ...catalog, layers: catalog.layers.filter((it) => !it.row || samples.has(it)) };
+  const results = [];
+  for (const validator of VALIDATORS)
+    results.push(
+      await validateEveryRow(validator.isSyntaxOnly ? catalog : sampled, sources, [validator]),
+    );
+  const problems = results
+    .flatMap((it) => it.problems)
+    .sort((a, b) => a.file.localeCompare(b.file));
+  return { runs: results.flatMap(({ runs }) => runs), problems };
 }
 
 async function runValidator(
