@@ -13,7 +13,7 @@ const KEYS = ["name", "os", "release", "arch", "variant", "ids", "without"];
 export interface ListedImage {
   image: Image;
   offset: number;
-  /** The layers that it is meant to lose. A final `*` stands for any ending. */
+  /** The layers that the image is meant to lack. A final `*` stands for any ending. */
   without: string[];
 }
 
@@ -28,19 +28,18 @@ export function readImages(file: SourceFile): ListedImage[] {
     );
     return [];
   }
-  const uniqueName = once("name");
-  const uniqueId = once("id");
+  const uniqueName = refuseRepeats("name");
+  const uniqueId = refuseRepeats("id");
   return root.items.map((node) => {
     const fields = new Fields(file, node, "an image", KEYS);
-    const read = (
-      key: string,
-      convert = (text: string): string => parseLiteral(key, text) && text.trim(),
-    ) =>
+    const read = (key: string, convert = literal(key)): string | undefined =>
       fields.text(key) === undefined
         ? undefined
         : eachText(file, fields.node(key), "correct it", convert)[0];
-    for (const key of ["name", "os"].filter((it) => fields.text(it) === undefined)) {
-      file.error(node.offset, `this image has no ${key}`, `add ${key}`);
+    for (const key of node.kind === "map" ? ["name", "os"] : []) {
+      const value = fields.node(key);
+      if (!value || isNull(value))
+        file.error(node.offset, `this image has no ${key}`, `add ${key}`);
     }
     const image = {
       name: read("name", uniqueName) ?? "",
@@ -57,7 +56,16 @@ export function readImages(file: SourceFile): ListedImage[] {
   });
 }
 
-function once(what: string): (text: string) => string {
+/** Makes a converter that checks a value as a selector's, and keeps it as it was written. */
+function literal(field: string): (text: string) => string {
+  return (text) => {
+    parseLiteral(field, text);
+    return text.trim();
+  };
+}
+
+/** Makes a converter that refuses a value which it has seen before. */
+function refuseRepeats(what: string): (text: string) => string {
   const seen = new Set<string>();
   return (text) => {
     if (seen.has(fold(text)))

@@ -8,7 +8,7 @@ import { looksLikeSeveral, parseLiteral } from "../selector/literal.ts";
 import { parseReleaseRange } from "../selector/release.ts";
 import { LABEL_PREFIX, parseField, parseValue } from "../selector/selector.ts";
 import type { SourceFile } from "../source-file.ts";
-import type { Table, Tables } from "../values/tables.ts";
+import { MOST_SUGGESTIONS, type Table, type Tables } from "../values/tables.ts";
 import { eachText, Fields } from "../yaml/fields.ts";
 import { isNull, member, readYaml, type YamlNode } from "../yaml/read.ts";
 import { spell } from "../yaml/spelling.ts";
@@ -18,7 +18,7 @@ import { isMap, own, type Value, type ValueMap } from "../yaml/value.ts";
 export interface ManifestFile {
   source: SourceFile;
   manifest: Omit<Manifest, "replace">;
-  /** `replace` refers to the layer's own cloud-configs, which can differ from row to row. */
+  /** Finds the keys that `replace` names in the layer's cloud-configs, which can differ by row. */
   replaceIn(configs: ValueMap[]): Manifest["replace"];
   /** What `each` names. The table is absent if values.yaml has none for that label. */
   each?: { label: string; table: Table | undefined };
@@ -133,20 +133,21 @@ function readCondition(file: SourceFile, field: string, node: YamlNode, table?: 
   const values = eachText(file, node, VALUE_FIX, (text, offset) => {
     const value = parseLiteral(field, text);
     if (table?.has(value)) return value;
+    const isQuoted = file.isQuotedAt(offset);
+    const notAList = `${quoted(text)} is one value, and not a list`;
     if (looksLikeSeveral(value)) {
       // A label's value can have a comma in it, and quotes suggest that this one is meant to.
-      const isDoubtful = !table && file.isQuotedAt(offset);
-      const message = `${quoted(text)} is one value, and not a list`;
-      if (isDoubtful)
-        file.warn(offset, message, `${VALUE_FIX}; if it is meant, make it a row in values.yaml`);
-      else file.error(offset, message, VALUE_FIX);
+      if (table || !isQuoted) file.error(offset, notAList, VALUE_FIX);
+      else
+        file.warn(offset, notAList, `${VALUE_FIX}; if it is meant, make it a row in values.yaml`);
     } else if (table) {
       const message = `the table for ${field.slice(LABEL_PREFIX.length)} has no row ${quoted(text)}`;
-      file.error(
-        offset,
-        message,
-        `add it to values.yaml, or correct it: ${nearestRow(value, [...table.keys()])}`,
-      );
+      const suggests = file.problems.length < MOST_SUGGESTIONS;
+      const nearest = suggests ? `: ${nearestRow(value, [...table.keys()])}` : "";
+      file.error(offset, message, `add it to values.yaml, or correct it${nearest}`);
+    } else if (value.includes(" ") && !isQuoted) {
+      // Without a table, nothing tells the two regions `eu-west eu-north` from the one `new york`.
+      file.warn(offset, notAList, `${VALUE_FIX}; if the space is meant, put the value in quotes`);
     }
     return value;
   });

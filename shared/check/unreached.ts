@@ -51,8 +51,8 @@ function whyUnreached(match: Condition[], selectors: Selector[]): Finding | unde
       const known = valuesOf(left, field).slice(0, MOST_NAMED).join(", ") || "none";
       return {
         field,
-        message: `this layer reaches no listed image, since none that it could has the ${field} ${anyOf.join(" or ")}`,
-        fix: `correct ${field} (they have ${known}), or add the image to images.yaml`,
+        message: `this layer reaches no listed image, because of its ${field}, ${anyOf.join(" or ")}`,
+        fix: `correct ${field} (the images have ${known}), or add the image to images.yaml`,
       };
     }
     left = meeting;

@@ -6,7 +6,7 @@ import type { YamlNode } from "../yaml/read.ts";
 import type { YamlScalar } from "../yaml/read-scalar.ts";
 import { portableJson } from "../yaml/spelling.ts";
 import type { Placeholder } from "./placeholders.ts";
-import type { TableRow } from "./tables.ts";
+import { MOST_SUGGESTIONS, type TableRow } from "./tables.ts";
 
 // YAML gives other spellings a type too, but their authors mostly mean text: Norway's code `no`,
 // the rack `010`, the version `22.10`.
@@ -69,7 +69,8 @@ export class RowValues {
     const value = this.#row.values.get(name);
     const isBlank = value?.kind === "scalar" && value.type === "null" && !value.text;
     if (value && !isBlank) return value;
-    const meant = !value && likelyMeant(name, [...this.#row.values.keys()]);
+    const suggests = !value && this.#file.problems.length < MOST_SUGGESTIONS;
+    const meant = suggests && likelyMeant(name, [...this.#row.values.keys()]);
     const fix = `add it to the row at ${this.#row.placeOf()}${meant ? `, or did you mean "${meant}"?` : ""}`;
     this.#file.error(offset, `the row has no value ${quoted(name)}`, fix);
     return undefined;

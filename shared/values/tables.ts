@@ -22,6 +22,9 @@ export interface TableRow {
   placeOf(value?: YamlNode): string;
 }
 
+/** A suggestion searches a whole row or table, so only this many of a file's problems get one. */
+export const MOST_SUGGESTIONS = 20;
+
 const MOST_ROWS = 10_000;
 const MOST_BYTES = 4 * limits.layerBytes;
 const EXAMPLE = "write region: { eu-west: { mirror: a.example.com } }";

@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { checkMerges } from "../../shared/provisioners/ignition/check/merge-check.ts";
 import { ignition, unit } from "../support/catalog.ts";
-import { check } from "../support/check.ts";
 import {
   BAD_MERGES,
   file,
@@ -11,6 +10,7 @@ import {
   PLAIN,
 } from "../support/ignition-merges.ts";
 import { inProcessBroker } from "../support/in-process.ts";
+import { problemsIn } from "../support/problems.ts";
 
 const REMOTE = { source: "https://example.com/a", verification: hashOf("a") };
 const TWICE = { passwd: { users: [{ name: "ops" }, { name: "ops", shell: "/bin/sh" }] } };
@@ -19,12 +19,7 @@ const luks = (fields) => storage({ luks: [{ name: "a", device: "/dev/a", ...fiel
 const appending = (fields) => file({ append: [{ ...REMOTE, ...fields }] });
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
-async function report(files) {
-  const { problems } = await check(files);
-  return problems.map((it) => `${it.severity} ${it.file}:${it.line}: ${it.message}; ${it.fix}`);
-}
-
-const problemsOf = (text) => report({ "a/layer.yaml": "private: true", "a/a.ign": text });
+const problemsOf = (text) => problemsIn({ "a/layer.yaml": "private: true", "a/a.ign": text });
 
 test.each([
   ["bad JSON", '{\n"ignition": {},\n}', /:3: invalid JSON/],
@@ -206,7 +201,7 @@ describe("configs that are valid alone", () => {
       [`${index}/layer.yaml`, `private: true\nmatch: ${matches[index] ?? "{}"}`],
       [`${index}/a.ign`, `\n${ignition(config)}`],
     ]);
-    const problems = await report({ "images.yaml": images, ...Object.fromEntries(files) });
+    const problems = await problemsIn({ "images.yaml": images, ...Object.fromEntries(files) });
     return problems.filter((it) => it.startsWith("error"));
   }
 

@@ -1,16 +1,14 @@
 import { describe, expect, test } from "vitest";
 import { indexCatalog } from "../../shared/catalog/select.ts";
 import { selectorFrom } from "../../shared/selector/selector.ts";
-import { check, compile } from "../support/check.ts";
+import { compile } from "../support/check.ts";
 import { inProcessBroker } from "../support/in-process.ts";
+import { problemsIn } from "../support/problems.ts";
 
 const SCRIPT = "#!/bin/sh\n";
 const CLEAN = { "10-a/layer.yaml": "", "10-a/a.yaml": "#cloud-config\n" };
 
-const problemsOf = async (files) =>
-  (await check({ ...CLEAN, ...files })).problems.map(
-    ({ severity, file, line, message, fix }) => `${severity} ${file}:${line}: ${message}; ${fix}`,
-  );
+const problemsOf = (files) => problemsIn({ ...CLEAN, ...files });
 const refusedCopy = (path) => [
   expect.stringContaining(`error ${path}:1: this looks like a backup or a copy`),
 ];
@@ -128,6 +126,14 @@ test.each([
   expect(await compile({ ...CLEAN, [path]: Buffer.from([0xff, 0]) })).toEqual(await compile(CLEAN));
 });
 
+test.each([
+  ["- { name: [a], os: b }", "name must be text"],
+  ["- debian", "an image must be a map"],
+  ["- { name: a, os: }", "this image has no os"],
+])("the image %j has one problem", async (images, message) => {
+  expect(await problemsOf({ "images.yaml": images })).toEqual([expect.stringContaining(message)]);
+});
+
 test("the broker refuses and ignores the same files", async () => {
   const broker = await inProcessBroker();
   await expect(broker.publish({ ...CLEAN, "10-a.bak/layer.yaml": "" })).rejects.toThrow(
@@ -173,12 +179,20 @@ describe("a condition", () => {
     ]);
   });
 
-  test.each(["new york", "Zürich", "côte d’ivoire", "ou=x", "a/b:c@d"])(
+  test.each(['"new york"', "Zürich", "'côte d’ivoire'", "ou=x", "a/b:c@d"])(
     "on the label %s passes",
     async (value) => {
       expect(await problemsOf(withLabel(value))).toEqual([]);
     },
   );
+
+  test("with a space and no quotes is a warning, unless a table has that row", async () => {
+    expect(await problemsOf(withLabel("eu-west eu-north"))).toEqual([
+      expect.stringMatching(/^warning 10-a\/layer.yaml:3: .*is one value.*put the value in quotes/),
+    ]);
+    const values = "region: { new york: {} }";
+    expect(await problemsOf({ ...withLabel("new york"), "values.yaml": values })).toEqual([]);
+  });
 
   test("with a comma in quotes is a warning, unless a table has that row", async () => {
     const files = withLabel('"paris, texas"');
@@ -211,8 +225,14 @@ describe("a condition", () => {
     "- { name: a, os: ubuntu, release: 24.04 }\n- { name: b, os: debian, release: 13 }";
 
   test.each([
-    ["os: ubunut", /:2: this layer reaches no listed image.*ubunut.*they have ubuntu, debian/],
-    ["os: ubuntu\n  release: 24.04.1", /:3: this layer reaches no listed image.*they have 24.04\)/],
+    [
+      "os: ubunut",
+      /:2: this layer reaches no listed image.*ubunut.*the images have ubuntu, debian/,
+    ],
+    [
+      "os: ubuntu\n  release: 24.04.1",
+      /:3: this layer reaches no listed image.*the images have 24.04\)/,
+    ],
     ["os: [debian, ubunut]", /:2: no listed image has the os "ubunut"; did you mean "ubuntu"/],
   ])("%j is warned of, once images are listed", async (match, expected) => {
     const files = { "10-a/layer.yaml": `match:\n  ${match}` };

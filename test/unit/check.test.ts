@@ -199,10 +199,6 @@ test.each([
   expect(await problemsOf(name, content)).toEqual([]);
 });
 
-test("an editor's backup is refused, since it would run too", async () => {
-  expect(await problemsOf("a.sh~", "#!/bin/sh\n")).toEqual([expect.stringContaining("backup")]);
-});
-
 test("a problem after an under-indented bracket keeps its line", async () => {
   const config = cloudConfig("packages: [\na,\nb\n]\nruncmds: [[apt-key, add, -]]\nntp: {}");
   expect(await problemsOf("a.yaml", config)).toEqual([

@@ -3,7 +3,6 @@ import { load } from "js-yaml";
 import { expect, test } from "vitest";
 import { unmetCondition } from "../../shared/catalog/match.ts";
 import { withholdLayers } from "../../shared/catalog/withhold.ts";
-import { checkCatalog } from "../../shared/check/catalog.ts";
 import { diffCatalogs } from "../../shared/diff/diff.ts";
 import { diffLines } from "../../shared/diff/lines.ts";
 import { mergeLayers } from "../../shared/provisioners/cloud-init/merge.ts";
@@ -11,20 +10,14 @@ import { parseSelector, toQuery } from "../../shared/selector/selector.ts";
 import { unfoldYaml } from "../../shared/yaml/unfold.ts";
 import { toValueMap, toYaml } from "../../shared/yaml/value.ts";
 import { ignition, unit } from "../support/catalog.ts";
+import { compile } from "../support/check.ts";
 import { layer } from "../support/layer.ts";
 
 const IMAGES = {
   "images.yaml": "[{name: d12, os: debian, release: 12}, {name: u24, os: ubuntu, release: 24.04}]",
 };
 
-async function compiled(files) {
-  const { catalog, problems } = await checkCatalog(
-    new Map(Object.entries({ ...IMAGES, ...files })),
-  );
-  expect(catalog, JSON.stringify(problems)).toBeDefined();
-  return catalog;
-}
-
+const compiled = (files) => compile({ ...IMAGES, ...files });
 const diffOf = async (before, change, options?) =>
   diffCatalogs(await compiled(before), await compiled({ ...before, ...change }), options);
 const changedLines = (parts) =>

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkCatalog } from "../../shared/check/catalog.ts";
+import { check } from "../support/check.ts";
 import { layer } from "../support/layer.ts";
 
 const LAYERS = {
@@ -10,7 +10,7 @@ const LAYERS = {
 
 async function warnings(...images) {
   const files = { ...LAYERS, "images.yaml": images.map((it) => `- {${it}}\n`).join("") };
-  const { catalog, problems } = await checkCatalog(new Map(Object.entries(files)));
+  const { catalog, problems } = await check(files);
   expect(catalog).toBeDefined();
   return problems;
 }

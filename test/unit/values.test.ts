@@ -6,27 +6,24 @@ import { checkLayer } from "../../shared/check/layer.ts";
 import { diffCatalogs } from "../../shared/diff/diff.ts";
 import { selectorFrom } from "../../shared/selector/selector.ts";
 import { encodeRevision } from "../../shared/store/revisions.ts";
-import { childrenOf, ignition, marked, settingsOf } from "../support/catalog.ts";
+import { childrenOf, marked, settingsOf } from "../support/catalog.ts";
 import { check, compile } from "../support/check.ts";
 import { codeBlock } from "../support/docs.ts";
 import { inProcessBroker } from "../support/in-process.ts";
 import { layer } from "../support/layer.ts";
+import { problemsIn } from "../support/problems.ts";
 import { provider } from "../support/provider.ts";
 
 const VALUES = "region:\n  eu: { zone: CET }\n  us: { zone: EST }\n";
 const ZONES = { "values.yaml": VALUES, ...layer("a", "each: region", "timezone: ${{ zone }}") };
 
-const problemsOf = async (files) =>
-  (await check(files)).problems.map(
-    ({ severity, file, line, message, fix }) => `${severity} ${file}:${line}: ${message}; ${fix}`,
-  );
 const inRegion = (region) => selectorFrom({ os: "a", labels: region ? { region } : {} });
 
 describe("a provider with 30 regions and 12 images", () => {
   const { files, regions, images } = provider(30);
 
   test("needs five layers and one table, and every guest gets its own region's values", async () => {
-    expect([images.length, Object.keys(files).length, await problemsOf(files)]).toEqual([
+    expect([images.length, Object.keys(files).length, await problemsIn(files)]).toEqual([
       12,
       12,
       [],
@@ -140,7 +137,7 @@ describe("values.yaml", () => {
     ["- region", /:1: this must be a map of each label/],
     [Buffer.from(`\ufeff${VALUES}`, "utf16le"), /:1: this file is not UTF-8/],
   ])("%j is refused", async (values, expected) => {
-    expect(await problemsOf({ "values.yaml": values, ...marked("a") })).toEqual([
+    expect(await problemsIn({ "values.yaml": values, ...marked("a") })).toEqual([
       expect.stringMatching(expected),
     ]);
   });
@@ -156,7 +153,7 @@ describe("layer.yaml", () => {
     ],
     ["", /^warning a\/config.yaml:2: this layer has no each.*add each: region/],
   ])("%j", async (manifest, expected) => {
-    expect(await problemsOf({ ...ZONES, "a/layer.yaml": manifest })).toEqual([
+    expect(await problemsIn({ ...ZONES, "a/layer.yaml": manifest })).toEqual([
       expect.stringMatching(expected),
     ]);
   });
@@ -175,99 +172,6 @@ describe("layer.yaml", () => {
       isInstance: true,
     });
     expect(problems).toMatchObject([{ message: "only a catalog's layer can have each" }]);
-  });
-});
-
-describe("every row is checked", () => {
-  const rows = (count, values) =>
-    `region:\n${Array.from({ length: count }, (_, index) => `  r${index}: ${values(index)}\n`).join("")}`;
-
-  test("and a problem that many have is reported once", async () => {
-    const files = { "values.yaml": rows(5, () => ""), ...layer("a", "each: region", "npt: {}") };
-    expect(await problemsOf(files)).toEqual([
-      expect.stringMatching(
-        /^error a\/config.yaml:2: for region r0, r1, r2 and 2 more: unknown key/,
-      ),
-    ]);
-  });
-
-  test("for secrets, which are not repeated", async () => {
-    const files = {
-      "values.yaml": rows(2, (index) => `{ proxy: "http://${index ? "me:hunter2@" : ""}a" }`),
-      ...layer("a", "each: region", "apt: { proxy: ${{ proxy }} }"),
-    };
-    const problems = await problemsOf(files);
-    expect(problems).toEqual([
-      expect.stringMatching(/a\/config.yaml:2: for region r1: this public layer holds/),
-    ]);
-    expect(problems[0]).not.toContain("hunter2");
-  });
-
-  test.each(["", "match: { os: flatcar, release: '>9.4' }", "match: { labels: { tier: gpu } }"])(
-    "merged with a layer that has %j",
-    async (manifest) => {
-      const files = {
-        "values.yaml": rows(40, (index) => `{ folder: ${index === 33 ? "link" : "other"} }`),
-        "a/layer.yaml": manifest,
-        "a/a.ign": ignition({ storage: { links: [{ path: "/link", target: "/b" }] } }),
-        "b/layer.yaml": "each: region",
-        "b/b.ign": ignition({ storage: { files: [{ path: "/${{ folder }}/file" }] } }),
-      };
-      expect(await problemsOf(files)).toEqual([
-        expect.stringMatching(/^error b\/b.ign:1: for region r33: once merged over a\/a.ign/),
-      ]);
-    },
-  );
-
-  test("merged to the last of a thousand, beside a large config", async () => {
-    const source = `data:,${"a".repeat(50_000)}`;
-    const files = {
-      "values.yaml": rows(1000, (index) => `{ folder: ${index === 999 ? "link" : `f${index}`} }`),
-      "a/layer.yaml": "",
-      "a/a.ign": ignition({
-        storage: {
-          links: [{ path: "/link", target: "/b" }],
-          files: [{ path: "/c", contents: { source } }],
-        },
-      }),
-      "b/layer.yaml": "each: region",
-      "b/b.ign": ignition({ storage: { files: [{ path: "/${{ folder }}/file" }] } }),
-    };
-    expect(await problemsOf(files)).toEqual([
-      expect.stringContaining("for region r999: once merged"),
-    ]);
-  });
-
-  const large = "a".repeat(900_000);
-
-  test("against the limit of a layer, before its text is made", async () => {
-    const files = {
-      "values.yaml": rows(2, (index) => `{ v: ${index ? large : "a"} }`),
-      ...layer("a", "each: region", `locale: ${"${{ v }}".repeat(10_000)}`),
-    };
-    expect(await problemsOf(files)).toEqual([
-      expect.stringMatching(/^error a:1: for region r1: .*limit of 1 MiB/),
-    ]);
-  });
-
-  test("against the limit of a guest, which gets one row and not all", async () => {
-    const withLayers = (names) =>
-      Object.assign(
-        { "values.yaml": rows(3, (index) => `{ v: ${index ? large : "a"} }`) },
-        ...[...names].map((name) => layer(name, "each: region", "locale: ${{ v }}")),
-      );
-    expect(await problemsOf(withLayers("abcd"))).toEqual([]);
-    expect(await problemsOf(withLayers("abcde"))).toEqual([
-      expect.stringMatching(/^error e\/config.yaml:1: for region r1: one guest could get 4.3 MiB/),
-    ]);
-  });
-
-  test("unless that is too much work, which is refused before it starts", async () => {
-    const files = {
-      "values.yaml": rows(1000, () => ""),
-      ...layer("a", "each: region", `locale: ${large}`),
-    };
-    expect(await problemsOf(files)).toEqual([expect.stringContaining("counted once for each row")]);
   });
 });
 
