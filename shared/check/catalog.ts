@@ -27,20 +27,22 @@ import { checkCatalogTogether } from "./together.ts";
 import { warnOfUnreached } from "./unreached.ts";
 
 /** A catalog's files, by their paths within it, with forward slashes. */
-export type CatalogFiles = ReadonlyMap<string, Content>;
+type CatalogFiles = ReadonlyMap<string, Content>;
 
 export interface CheckResult {
   /** Present only when there is no error. */
   catalog?: Catalog;
   problems: Problem[];
-  /** Of each layer with `each`, a row for each shape of values, for validators that are slow. */
+  /**
+   * The rows of layers with `each` that a slow validator should read: one for each shape of values.
+   */
   samples?: Set<Layer>;
 }
 
 export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult> {
   const files = [...allFiles].filter(([path]) => !isIgnored(path));
   if (sizeOfAll(files) > limits.catalogBytes) return { problems: [catalogTooLarge()] };
-  const { folders, imageFile, valuesFile, problems } = sortOut(files);
+  const { folders, imageFile, valuesFile, problems } = sortIntoFolders(files);
   const listed = imageFile && !imageFile.failed ? readImages(imageFile) : [];
   const tables: Tables = valuesFile ? readTables(valuesFile) : new Map();
   problems.push(...takeProblems([imageFile, valuesFile]));
@@ -58,7 +60,7 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
   const gathered = (...more: Problem[][]): Problem[] =>
     gatherRows(problems.concat(...more), layers);
   const checks = startChecks();
-  const countRows = refuseTooManyRows();
+  const tooManyRows = refuseTooManyRows();
   const warnOfPlaceholders = warnOfUnfilled(tables);
   const pace = pacer();
   let loaded = 0;
@@ -68,7 +70,7 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
     for (const problem of opened.problems) problems.push(problem);
     if (manifestFile)
       manifests.set(name, { file: manifestFile.source.path, lines: manifestFile.lines });
-    const tooMany = countRows(opened);
+    const tooMany = tooManyRows(opened);
     if (tooMany) return { problems: gathered([tooMany]) };
     if (!manifestFile?.each) warnOfPlaceholders(opened);
     const results: AsyncIterable<FilledLayer> | FilledLayer[] = manifestFile?.each
@@ -80,7 +82,8 @@ export async function checkCatalog(allFiles: CatalogFiles): Promise<CheckResult>
       for (const problem of found) problems.push(problem);
       const size = loadedSize(layer);
       loaded += size;
-      // Measuring it here keeps that work out of the check across layers, which cannot give way.
+      // The size is cached. Measuring it now shortens the check across layers, which cannot pause
+      // for other requests as this loop does.
       if (!found.some(isError)) renderedSize(layer);
       await pace(size);
       if (loaded > limits.loadedBytes) return { problems: gathered([tooLargeToLoad(layer)]) };
@@ -139,7 +142,7 @@ function loadedSize(layer: Layer): number {
   return toBytes(json).length + json.length * (/[\u0100-\uffff]/.test(json) ? 2 : 1);
 }
 
-function sortOut(files: NamedContent[]): {
+function sortIntoFolders(files: NamedContent[]): {
   folders: Map<string, NamedContent[]>;
   imageFile: SourceFile | undefined;
   valuesFile: SourceFile | undefined;

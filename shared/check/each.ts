@@ -32,11 +32,14 @@ export interface FilledLayer extends CheckedLayer {
 // These two bound the work of a catalog's check, which reads a layer once for each row.
 const MOST_FILLED_LAYERS = 20_000;
 const MOST_FILLED_BYTES = 2 * limits.catalogBytes;
+// A slow validator reads at most this many rows of one layer.
 const MOST_SAMPLES = 8;
 // Past this many problems in one layer, its remaining rows would only repeat them.
 const MOST_PROBLEMS = 20_000;
 
-/** Fills a layer that has `each` with one row after another, and checks each result as any layer. */
+/**
+ * Fills a layer that has `each` with one row after another, and checks each result as any layer.
+ */
 export async function* checkEachRow(
   opened: OpenedLayer,
   checks: LayerChecks[],
@@ -80,7 +83,9 @@ export async function* checkEachRow(
   }
 }
 
-/** Makes a function to call with each layer, which returns an error once there is too much to fill. */
+/**
+ * Makes a function to call with each layer, which returns an error once there is too much to fill.
+ */
 export function refuseTooManyRows(): (layer: OpenedLayer) => Problem | undefined {
   let [count, size] = [0, 0];
   return (layer) => {
@@ -97,7 +102,10 @@ export function refuseTooManyRows(): (layer: OpenedLayer) => Problem | undefined
   };
 }
 
-/** Makes a function to call with each layer that lacks `each`, since its author may have forgotten it. */
+/**
+ * Makes a function to call with each layer that lacks `each`, since its author may have forgotten
+ * it.
+ */
 export function warnOfUnfilled(tables: Tables): (layer: OpenedLayer) => void {
   const labels = new Map<string | undefined, string>();
   for (const [label, table] of tables)
@@ -130,7 +138,10 @@ function onlyRow(match: Condition[], label: string, row: string): Condition[] {
   return [...match.filter((it) => it.field !== field), { field, anyOf: [row] }];
 }
 
-/** A file's kind comes from its own text, and never from a value. Problems go to `source`. */
+/**
+ * Reads a file for filling, and reports its problems to `source`. The file's kind is found with its
+ * placeholders blanked out, so that no value can change it.
+ */
 function formOf(name: string, source: SourceFile): Form | undefined {
   if (source.failed) return undefined;
   const blanked = piecesOf(source.text).map((it) => (isPlaceholder(it) ? "x" : it));

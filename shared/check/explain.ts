@@ -47,8 +47,8 @@ export function explain(
 }
 
 /**
- * Picks the selector's row of a layer. If there is none, the result stands for all the rows, so that
- * its condition on their label names them all.
+ * Picks the selector's row of a layer. If there is none, the result stands for all the rows, so
+ * that its condition on their label names them all.
  */
 function rowFor({ values }: Selector, rows: Layer[]): Layer {
   const first = rows[0] as Layer;
@@ -59,7 +59,7 @@ function rowFor({ values }: Selector, rows: Layer[]): Layer {
   return rows[names.indexOf(values.get(field) ?? "")] ?? { ...first, match };
 }
 
-/** Returns none if a field that the selector has rules the layer out. */
+/** Returns the fields that the layer needs and the selector lacks, unless another rules it out. */
 function fieldsLacking(layer: Layer, selector: Selector): string[] {
   const { given = [], absent = [] } = Object.groupBy(layer.match, ({ field }) =>
     selector.values.has(field) ? "given" : "absent",

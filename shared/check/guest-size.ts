@@ -7,7 +7,7 @@ import { type Problem, problemWith } from "../source-file.ts";
 
 const MOST_NAMED = 5;
 
-// Each registration measures its layers, most of which are a revision's and never change.
+// Sizes are cached, since each registration measures its layers, and a revision's never change.
 const sizes = new WeakMap<LayerFile[], number>();
 
 /** The bytes that a layer adds to a signed reply. */

@@ -37,7 +37,9 @@ export function checkTogether(checks: LayerChecks[], layers: Layer[], images: Im
   return [...checkGuestSize(layers), ...checks.flatMap((it) => it.checkTogether(layers, images))];
 }
 
-/** Checks a layer that is in no catalog. An instance's is always private, and needs no layer.yaml. */
+/**
+ * Checks a layer that is in no catalog. An instance's is always private, and needs no layer.yaml.
+ */
 export async function checkLayer(
   name: string,
   entries: NamedContent[],
@@ -57,9 +59,10 @@ export function openLayer(
   const problems: Problem[] = [];
   const names = new Set(entries.map(([file]) => file));
   const accepted = entries.filter(([file]) => {
-    const refuse = isPlainName(file) ? isCopy(file, names) && leftoverCopy : badName;
-    if (refuse) problems.push(refuse(`${name}/${file}`));
-    return !refuse;
+    if (!isPlainName(file)) problems.push(badName(`${name}/${file}`));
+    else if (isCopy(file, names)) problems.push(leftoverCopy(`${name}/${file}`));
+    else return true;
+    return false;
   });
   const tooLarge = sizeOfAll(entries) > limits.layerBytes;
   if (tooLarge) problems.push(layerTooLarge(name));
@@ -85,7 +88,7 @@ export function sourcesOf(layer: string, entries: NamedContent[]): OpenedLayer["
   ]);
 }
 
-/** Returns the problems that are in the files, and not those that opening the layer returned. */
+/** Checks and compiles a layer's files. The result leaves out the problems of `OpenedLayer`. */
 export async function checkFiles(
   { name, manifestFile, files: sources }: OpenedLayer,
   checks: LayerChecks[],
@@ -105,7 +108,11 @@ export async function checkFiles(
   return { layer, problems: takeProblems([manifestFile?.source, ...files.map((it) => it.source)]) };
 }
 
-/** They are taken out of the sources, to which the checks across layers may add more. */
+/**
+ * Returns the sources' problems in order of file and line, and removes them from the sources. The
+ * checks across layers report to the same sources later, and must find only their own problems
+ * there.
+ */
 export function takeProblems(sources: (SourceFile | undefined)[]): Problem[] {
   const faulty = sources.flatMap((it): [string, SourceFile][] =>
     it?.problems.length ? [[it.path, it]] : [],

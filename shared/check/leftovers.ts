@@ -37,7 +37,7 @@ const COPY_MARKS = [
   /(?<=\.(?:ya?ml|cfg|sh|py|ign))[ ._-](?!(?:.*\.)?(?:ya?ml|cfg|sh|py|ign|j2|jinja2?)$).*$/i,
 ];
 
-// A line that also ends in arrows is a banner.
+// A line that also ends in arrows is a banner, and not a marker.
 const CONFLICT_MARKER = /^(?:<{7}|>{7}|\|{7})(?: (?!.*[<>|]{3}).*)?$/m;
 // Seven equals signs alone may be a heading: under a word of that length, or in a here-document.
 const MIDDLE_MARKER = /(?<!^.{7}\n)^={7}$/m;

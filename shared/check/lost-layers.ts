@@ -2,14 +2,15 @@ import type { Layer } from "../catalog/catalog.ts";
 import { releaseRankOf } from "../catalog/match.ts";
 import { indexReach, selectorOfImage } from "../catalog/reach.ts";
 import { quoted } from "../errors.ts";
+import { firstFew } from "../first-few.ts";
 import type { SourceFile } from "../source-file.ts";
 import type { ListedImage } from "./images.ts";
 
 const MOST_NAMED = 5;
 
 /**
- * A range that ends, such as `<26`, silently leaves out the next release on the day that it is
- * listed.
+ * Warns of each image that lacks a layer which the release before it has. A range that ends, such
+ * as `<26`, would otherwise leave out a new release in silence.
  */
 export function warnOfLostLayers(file: SourceFile, listed: ListedImage[], layers: Layer[]): void {
   // Successive images differ only in release, so no other layer can be lost.
@@ -29,7 +30,8 @@ export function warnOfLostLayers(file: SourceFile, listed: ListedImage[], layers
 }
 
 /**
- * For each OS, architecture and variant: its numbered releases, oldest first, each with its images.
+ * Groups the images that have a numbered release by OS, architecture and variant, and then by
+ * release, oldest first.
  */
 function releaseLines(listed: ListedImage[]): ListedImage[][][] {
   const numbered = listed.flatMap((entry) => {
@@ -55,10 +57,9 @@ function warn(
     without.some((it) => (it.endsWith("*") ? name.startsWith(it.slice(0, -1)) : name === it));
   const names = lost.filter((name) => !isMeant(name));
   if (names.length === 0) return;
-  const more = names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "";
   file.warn(
     offset,
-    `${quoted(image.name)} loses ${names.slice(0, MOST_NAMED).join(", ")}${more}, which ${quoted(previous)} has`,
+    `${quoted(image.name)} loses ${firstFew(names, MOST_NAMED)}, which ${quoted(previous)} has`,
     `widen release in ${names[0]}/layer.yaml; if the loss is meant, add without: [${JSON.stringify(names[0])}] to this image`,
   );
 }

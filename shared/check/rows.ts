@@ -1,12 +1,14 @@
 import type { Layer, Row } from "../catalog/catalog.ts";
+import { firstFew } from "../first-few.ts";
 import { remembered } from "../remembered.ts";
 import type { Problem } from "../source-file.ts";
 
 const MOST_NAMED = 3;
 
 /**
- * The checks know nothing of rows, and tell layers apart by name. So while it is checked, each row of
- * a layer goes by a name of its own, and `gatherRows` then reads the row back from a problem's path.
+ * The checks know nothing of rows, and tell layers apart by name. So while it is checked, each row
+ * of a layer goes by a name of its own, and `gatherRows` then reads the row back from a problem's
+ * path.
  */
 export function nameForRow(name: string, row: Row | undefined): string {
   return row ? `${name}[${row.label}=${row.name}]` : name;
@@ -16,7 +18,9 @@ export function namedForRow(layer: Layer): Layer {
   return layer.row ? { ...layer, name: nameForRow(layer.name, layer.row) } : layer;
 }
 
-/** Gives each problem its real path, and makes one problem of those that differ only in their row. */
+/**
+ * Gives each problem its real path, and makes one problem of those that differ only in their row.
+ */
 export function gatherRows(problems: Problem[], layers: Layer[]): Problem[] {
   const filled = new Map(layers.filter(({ row }) => row).map((it) => [namedForRow(it).name, it]));
   if (filled.size === 0) return problems;
@@ -34,8 +38,7 @@ export function gatherRows(problems: Problem[], layers: Layer[]): Problem[] {
   return Array.from(gathered.values(), ({ problem, label, rows: names }) => {
     if (!label) return problem;
     const rows = [...names];
-    const more = rows.length > MOST_NAMED ? ` and ${rows.length - MOST_NAMED} more` : "";
-    const message = `for ${label} ${rows.slice(0, MOST_NAMED).join(", ")}${more}: ${problem.message}`;
+    const message = `for ${label} ${firstFew(rows, MOST_NAMED)}: ${problem.message}`;
     return { ...problem, message, rows };
   });
 }

@@ -16,7 +16,7 @@ import { member, textOf, walk, type YamlNode } from "../yaml/read.ts";
 
 const FIX = "set private: true in layer.yaml, since anyone can read the image routes";
 const GUESS_FIX = `${FIX}; if this is no secret, put the comment "${NOT_SECRET}" on its line or above it`;
-// Gzip seldom shrinks text by more, and what lies past this is not searched.
+// A file's gzip is searched up to this many times the file's size. Text seldom shrinks by more.
 const MOST_UNPACKED_PER_BYTE = 10;
 const LEAST_UNPACKED = 64 * 1024;
 

@@ -13,8 +13,9 @@ const ROWS_IN_A_BATCH = 100;
 const MOST_BATCHES = 10;
 
 /**
- * Finds what is wrong only once a catalog's layers meet. One search for conflicts stops after a fixed
- * amount of text, so the rows go through it in batches, lest the first use it all up.
+ * Finds what is wrong only once a catalog's layers meet. One search for conflicts stops after a
+ * fixed amount of text. So the rows are searched in batches, or the first rows would use up that
+ * amount.
  */
 export async function checkCatalogTogether(
   checks: LayerChecks[],
@@ -46,8 +47,8 @@ function batchesOf(layers: Layer[]): Layer[][] {
 }
 
 /**
- * Ignition configs are merged for each image with each row. This makes up an image for each layer
- * that has such a config, labels included, so that every row meets that layer, listed or not.
+ * The check merges each row's Ignition configs with those of each image. A layer may reach no
+ * listed image, so this makes up an image, with labels, for each layer that has an Ignition config.
  */
 function imagesToMeetRows(layers: Layer[]): Image[] {
   const merged = layers.filter(({ files }) => files.some(({ kind }) => kind === "ignition"));

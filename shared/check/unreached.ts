@@ -8,7 +8,7 @@ import type { Selector } from "../selector/selector.ts";
 import type { Problem } from "../source-file.ts";
 
 /** Finds the file and line of one of a layer's conditions. */
-export type LocateCondition = (layer: Layer, field: string) => Pick<Problem, "file" | "line">;
+type LocateCondition = (layer: Layer, field: string) => Pick<Problem, "file" | "line">;
 
 const MOST_NAMED = 8;
 
@@ -60,7 +60,7 @@ function whyUnreached(match: Condition[], selectors: Selector[]): Finding | unde
   return undefined;
 }
 
-/** In a list, the other values reach their images and would hide the mistake. */
+/** A layer with `os: [debian, ubunut]` does reach an image, so its mistake needs this search. */
 function misspeltOs(match: Condition[], systems: string[]): Finding | undefined {
   for (const os of match.find(({ field }) => field === "os")?.anyOf ?? []) {
     const meant = !systems.includes(os) && likelyMeant(os, systems);

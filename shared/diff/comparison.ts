@@ -66,7 +66,7 @@ export class Comparison {
 
   #compare(before: Layer[], after: Layer[]): PartChange[] {
     return remembered(this.#compared, `${this.keyOf(before)} ${this.keyOf(after)}`, () =>
-      this.#compareParts(this.#render(before), this.#render(after)),
+      this.#compareParts({ before, after }, (layers) => this.#render(layers)),
     );
   }
 

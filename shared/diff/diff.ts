@@ -5,6 +5,7 @@ import { remembered } from "../remembered.ts";
 import { findEffects, type Group } from "./effects.ts";
 import type { Hunk } from "./lines.ts";
 import {
+  type CompareParts,
   latest,
   type Pair,
   type PartChange,
@@ -58,8 +59,7 @@ export async function diffCatalogs(
   to: Catalog,
   { showPrivate = false }: { showPrivate?: boolean | undefined } = {},
 ): Promise<CatalogDiff> {
-  // A layer that is private on one side is withheld on both, since its content may well be the
-  // same.
+  // A layer that is private on one side is withheld on both, since its content may be the same.
   const secret = showPrivate ? [] : [...from.layers, ...to.layers].filter((layer) => layer.private);
   const before = await withholdLayers(from.layers, secret);
   const layers = pairBy(idOf, before, await withholdLayers(to.layers, secret));
@@ -88,14 +88,13 @@ export async function diffCatalogs(
         before: pairs.find((it) => it.before)?.before,
         after: pairs.find((it) => it.after)?.after,
       };
-      const manifestOf = (layer?: Layer) => (layer ? [readableManifest(layer)] : []);
       return {
         name,
         status: statusOf(whole),
         private: versionsOf(whole).some((layer) => layer.private),
         effect: effectOf(changed),
         files: [
-          ...compare(manifestOf(whole.before), manifestOf(whole.after)),
+          ...compare(whole, (layer) => [readableManifest(layer)]),
           ...fileChanges(changed, compare),
         ],
       };
@@ -115,12 +114,11 @@ export async function diffCatalogs(
   };
 }
 
-function fileChanges(pairs: Pair<Layer>[], compare: ReturnType<typeof partComparer>): FileChange[] {
-  const filesOf = (layer?: Layer) => (layer ? readableFiles(layer) : []);
+function fileChanges(pairs: Pair<Layer>[], compare: CompareParts): FileChange[] {
   const rowsByChange = new Map<PartChange, string[]>();
   for (const pair of pairs) {
     const { row } = latest(pair);
-    for (const change of compare(filesOf(pair.before), filesOf(pair.after)))
+    for (const change of compare(pair, readableFiles))
       remembered(rowsByChange, change, () => []).push(...(row ? [row.name] : []));
   }
   return Array.from(rowsByChange, ([change, rows]) =>
@@ -135,11 +133,10 @@ function versionsOf({ before, after }: Pair<Layer>): Layer[] {
 function imageChanges(pairs: Pair<Image>[], layers: Layer[]): ImageChange[] {
   const reach = indexReach(pairs.some(({ before }) => !before) ? distinctLayers(layers) : []);
   const compare = partComparer();
-  const partsOf = (image?: Image) => (image ? [readableImage(image)] : []);
   return pairs.map((pair) => ({
     name: latest(pair).name,
     status: statusOf(pair),
-    hunks: compare(partsOf(pair.before), partsOf(pair.after)).flatMap(({ hunks }) => hunks),
+    hunks: compare(pair, (image) => [readableImage(image)]).flatMap(({ hunks }) => hunks),
     ...(!pair.before && { layers: reach(latest(pair)).map(({ name }) => name) }),
   }));
 }

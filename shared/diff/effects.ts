@@ -23,6 +23,7 @@ interface Effects {
   complete: boolean;
   /** Changed layers that some listed image can get. */
   listed: Set<Layer>;
+  /** The layers that were part of some comparison. */
   compared: Set<Layer>;
 }
 
@@ -78,7 +79,7 @@ function groupImages(
   // A layer that matches on labels alone reaches every image, so such layers are sorted into
   // changed and unchanged only once.
   const isCommon = (layer: Layer): boolean => labelConditions(layer).length === layer.match.length;
-  const common = sortOut(layers.before.filter(isCommon), layers.after.filter(isCommon));
+  const common = splitByChange(layers.before.filter(isCommon), layers.after.filter(isCommon));
   const isSpecific = (layer: Layer): boolean => !isCommon(layer);
   const reachBefore = indexReach(layers.before.filter(isSpecific));
   const reachAfter = indexReach(layers.after.filter(isSpecific));
@@ -87,7 +88,7 @@ function groupImages(
     const [before, after] = [reachBefore(image.before), reachAfter(image.after)];
     const key = `${comparison.keyOf(before)} ${comparison.keyOf(after)}`;
     const group = remembered(groups, key, () => {
-      const { changed, unchanged } = sortOut(before, after);
+      const { changed, unchanged } = splitByChange(before, after);
       return {
         names: [],
         image,
@@ -100,7 +101,10 @@ function groupImages(
   return [...groups.values()].filter(({ changed }) => changed.length > 0);
 }
 
-function sortOut(before: Layer[], after: Layer[]): Pick<ComparedImages, "changed" | "unchanged"> {
+function splitByChange(
+  before: Layer[],
+  after: Layer[],
+): Pick<ComparedImages, "changed" | "unchanged"> {
   const [was, is] = [new Set(before), new Set(after)];
   return { changed: [...is.symmetricDifference(was)], unchanged: [...is.intersection(was)] };
 }

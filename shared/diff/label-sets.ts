@@ -9,7 +9,7 @@ export type Labels = Record<string, string>;
 export interface LabelSet {
   labels: Query;
   /** The smaller sets from which this one was made, by adding the labels of one more layer. */
-  narrower: Set<LabelSet>;
+  smaller: Set<LabelSet>;
 }
 
 /**
@@ -34,7 +34,7 @@ export function* labelSetsOf(
   const sets = new Map<string, LabelSet>();
   function* add(labels: Query): Generator<LabelSet, LabelSet> {
     const known = sets.size;
-    const set = remembered(sets, keyOf(labels), () => ({ labels, narrower: new Set<LabelSet>() }));
+    const set = remembered(sets, keyOf(labels), () => ({ labels, smaller: new Set<LabelSet>() }));
     if (sets.size > known) yield set;
     return set;
   }
@@ -59,7 +59,7 @@ export function* labelSetsOf(
         const agrees = Object.entries(labels).every(
           ([name, value]) => (set.labels[name] ?? value) === value,
         );
-        if (agrees) (yield* add({ ...set.labels, ...labels })).narrower.add(set);
+        if (agrees) (yield* add({ ...set.labels, ...labels })).smaller.add(set);
       }
     }
   }
@@ -78,11 +78,13 @@ export function rulesFor<Result>(results: Map<LabelSet, Set<Result>>): Map<Resul
   const rules = new Map<Result, LabelRule>();
   const ruleFor = (result: Result): LabelRule =>
     remembered(rules, result, () => ({ labelSets: [], except: [] }));
+  // For each set, this holds the results that some smaller set has and that it does not.
   const stopped = new Map<LabelSet, Set<Result>>();
   const size = ([{ labels }]: [LabelSet, unknown]): number => Object.keys(labels).length;
   for (const [set, own] of [...results].sort((a, b) => size(a) - size(b))) {
     const inherited = (from: typeof results): Set<Result> =>
-      new Set([...set.narrower].flatMap((it) => [...(from.get(it) ?? [])]));
+      new Set([...set.smaller].flatMap((it) => [...(from.get(it) ?? [])]));
+    // A rule already covers a result that a smaller set has, unless another smaller set lost it.
     const [held, ended] = [inherited(results), inherited(stopped)];
     const expected = held.difference(ended);
     for (const result of own.difference(expected))

@@ -20,11 +20,13 @@ export interface Sides<T> {
 
 export type Pair<T> = Sides<T | undefined>;
 
+export type CompareParts = <T>(pair: Pair<T>, partsOf: (side: T) => ReadablePart[]) => PartChange[];
+
 /**
- * Makes a function that compares two lists of parts. It returns one object for identical changes,
- * so that callers can group by that object.
+ * Makes a function that compares the parts of a pair's two sides. It returns one object for
+ * identical changes, so that callers can group by that object.
  */
-export function partComparer(): (before: ReadablePart[], after: ReadablePart[]) => PartChange[] {
+export function partComparer(): CompareParts {
   const byIdentity = new Map<string, PartChange>();
   const byTexts = new Map<string, PartChange>();
 
@@ -39,8 +41,12 @@ export function partComparer(): (before: ReadablePart[], after: ReadablePart[]) 
     });
   }
 
-  return (before, after) =>
-    pairUp(before, after, ({ kind, name }) => `${kind}\n${name}`)
+  return ({ before, after }, partsOf) =>
+    pairUp(
+      before ? partsOf(before) : [],
+      after ? partsOf(after) : [],
+      ({ kind, name }) => `${kind}\n${name}`,
+    )
       .filter((pair) => pair.before?.text !== pair.after?.text)
       .map(changeOf);
 }

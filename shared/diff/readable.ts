@@ -1,13 +1,11 @@
 import { type Image, type Layer, pathOf, writtenMatch } from "../catalog/catalog.ts";
 import { PROVISIONERS } from "../provisioners/all.ts";
-import { describeArchive } from "../provisioners/cloud-init/describe-archive.ts";
-import { describeConfigs } from "../provisioners/ignition/describe.ts";
 import type { PlatformData, ReadablePart } from "../provisioners/provisioner.ts";
 import { unspell } from "../yaml/spelling.ts";
 import { readableYaml } from "../yaml/unfold.ts";
 import { toValueMap } from "../yaml/value.ts";
 
-/** What these layers render to, for a person. */
+/** Lays out for a person what these layers render to. */
 export function renderReadable(layers: Layer[]): ReadablePart[] {
   const open = layers.filter((layer) => !layer.withheld);
   return [
@@ -16,17 +14,12 @@ export function renderReadable(layers: Layer[]): ReadablePart[] {
   ];
 }
 
-/** One document of a reply or a seed, for a person. */
+/** Lays out one document of a reply or a seed. */
 export function readableDocument(data: PlatformData, document: keyof PlatformData): ReadablePart[] {
-  switch (document) {
-    case "vendor-data":
-      return describeArchive(data[document]);
-    case "ignition":
-      return describeConfigs(data[document]);
-  }
+  return PROVISIONERS.find((it) => it.document === document)?.describeDocument(data) ?? [];
 }
 
-/** A layer's own files as they were compiled, and so without YAML's comments. */
+/** Lays out a layer's own files as they were compiled, and so without YAML's comments. */
 export function readableFiles(layer: Layer): ReadablePart[] {
   if (layer.withheld) return [{ ...withheldPart(layer), text: layer.withheld }];
   return layer.files.map((file) => ({

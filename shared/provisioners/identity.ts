@@ -7,7 +7,7 @@ export interface Identity {
     | undefined;
   /** A temporary disk to format and mount at each boot. */
   resourceDisk?: { device: string; mountPoint: string } | undefined;
-  /** In its canonical spelling. */
+  /** The selector's `os`, in its canonical spelling. */
   os?: string;
   /** Whether the guest is a stock image that fetches its seed from a URL. */
   hasSeedUrl?: boolean;

@@ -33,9 +33,9 @@ export interface Renderer {
 
 /** A program that sets up a guest at its first boot, and all that Bootseal knows of its formats. */
 export interface Provisioner extends Renderer {
-  /** How to mark a file as this provisioner's, as advice for a file that none recognises. */
+  /** Advice on how to mark a file as this provisioner's, for when no provisioner recognises one. */
   marking: string;
-  /** Names a file that none recognises, if it is of a related kind that a layer cannot hold. */
+  /** Says what an unrecognised file is, if it is of a related kind, such as a Butane config. */
   nameStranger(name: string, text: string): Stranger | undefined;
   recognises(name: string, text: string): boolean;
   checkFile(name: string, source: SourceFile): CheckedFile;
@@ -44,15 +44,19 @@ export interface Provisioner extends Renderer {
   validators: Validator[];
   /** The most bytes that a layer can add to a reply. */
   sizeOf(layer: Layer): number;
-  /** Its share of the layer that an instance's record becomes. */
+  /** An instance's record becomes a layer. This returns the provisioner's part of that layer. */
   renderIdentity(identity: Identity): Pick<Layer, "files" | "replace">;
-  /** What the layers render to, under names that stay the same when other parts come and go. */
+  /** Lays out what the layers render to. A part keeps its name when other parts come and go. */
   describe(layers: Layer[]): ReadablePart[];
-  /** A compiled file, as a person would read it. */
+  /** Lays out its rendered document, for when the layers are not at hand. */
+  describeDocument(data: PlatformData): ReadablePart[];
+  /** Lays out a compiled file. */
   describeFile(file: LayerFile): string;
   /** What a layer sets that another layer could override. */
   claimsOf(layer: Layer): Claim[];
-  /** Its fields of `bootseal explain --json`, and the same as `sections` of lines for a person. */
+  /**
+   * Returns its fields of `bootseal explain --json`. `sections` has the same facts for a person.
+   */
   explain(layers: Layer[]): { sections: Record<string, string[]>; [field: string]: unknown };
 }
 
@@ -64,7 +68,7 @@ export interface Stranger {
 
 export interface CheckedFile {
   source: SourceFile;
-  /** Absent if the file is of no use at all. */
+  /** The file as a revision stores it. It is absent if the file's kind could not be told. */
   compiled?: LayerFile;
   /** The parsed file, in which the check looks for secrets. */
   tree?: YamlNode | undefined;
@@ -83,13 +87,15 @@ export interface LayerChecks {
 export interface Validator {
   name: string;
   /**
-   * The ways to start it, of which the first that is installed is used. File names follow. A command
-   * that finds a part of itself missing exits with 127.
+   * The commands that can start it. The first that is installed is run, with file names as further
+   * arguments. A command exits with 127 if something that it needs is not installed.
    */
   commands: [string, ...string[]][];
   /** It takes many files at once, and starts each line of its output with a name and a colon. */
   takesMany?: true;
-  /** It checks only syntax, so its errors hold for any image, and stop `publish` and `serve` too. */
+  /**
+   * It checks only syntax, so its errors hold for any image, and stop `publish` and `serve` too.
+   */
   isSyntaxOnly?: true;
   subjectsOf(layer: Layer): Subject[];
 }

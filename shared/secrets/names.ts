@@ -9,6 +9,7 @@ const IN_QUOTES = String.raw`[^"'\\\n]`;
 /** A literal, in quotes or as one word. Only its start is read, which keeps a search linear. */
 const LITERAL = String.raw`(?:${QUOTE}(?<quoted>${IN_QUOTES}{64}|${IN_QUOTES}{3,63}(?=${QUOTE}))|(?<bare>${IN_WORD}{64}|${IN_WORD}{3,63}(?![^\s"'\\;&|,)}\]])))`;
 
+// This matches the end of a secret's name, and the `glue` that joins it to a literal, such as `=`.
 const NAMED = new RegExp(
   String.raw`(?:(?<password>${PASSWORD})|${TOKEN})(?:[_-]?(?:id|base|value|b64|hex|\d))?(?<glue>(?:${QUOTE})?(?:[ \t]{0,32}(?:=>?|:=?)[ \t]{0,32}|, ?(?=${QUOTE}))|[ \t]{1,8})(?=${LITERAL})`,
   "gi",
@@ -28,7 +29,7 @@ const IN_COMMAND = new RegExp(
   "g",
 );
 
-// Such a name says that a key opens something. Any other key may as well be public.
+// Only these names of keys are taken for secrets, since a key of any other name may be public.
 const SECRET_KEY =
   /(?:secret|api|access|auth|private|licen[cs]e|master|encrypt(?:ion)?|signing|shared|account|app|admin|join|enroll(?:ment)?|agent|activation|registration|tls|client)[_-]?key/i;
 const PUBLIC_NAME =
@@ -45,7 +46,8 @@ const PASSWORD_NAME = /pass(?:word|wd|phrase)|(?:^|[_-]|require)(?:pass|pwd?|psk
 // These turn something on or off. The last is a line of nsswitch.conf.
 const SWITCH_NAME =
   /(?:^|[_-])(?:no|ask|use|show|skip|lock|require|allow|enable)[_-]|^(?:no)?passwd$/i;
-// Such a name is made of short words, as in s3-creds-k8s1 or k8s-node1.pem.
+// A value that matches both is a name made of short words, such as s3-creds-k8s1, and is not
+// random.
 const SHORT_PARTS = /^[a-z\d]{1,9}(?:[_.-][a-z\d]{1,9})+$/;
 const WORD_PART = /(?:^|[_.-])(?![a-f]+\d?(?:[_.-]|$))[a-z]{3,}\d?(?:[_.-]|$)/;
 // A signing key is mostly named by its OpenPGP fingerprint or id, which is public.
@@ -85,6 +87,7 @@ function isLiteral(value: string): boolean {
   return !STAND_IN.test(value) && !REFERENCE.test(value);
 }
 
+/** Says what kind of secret a match of `NAMED` is, or returns nothing if it is none. */
 function judgeNamed(
   text: string,
   { index, 0: matched, groups = {} }: RegExpExecArray,

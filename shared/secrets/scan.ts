@@ -1,5 +1,5 @@
 import { fromBase64 } from "../base64.ts";
-import { gunzipUpTo, isGzip } from "../bytes.ts";
+import { gunzipUpTo, isGzip, toLossyText } from "../bytes.ts";
 import { destinationOf, isSecretFile } from "./files.ts";
 import { namedSecrets } from "./names.ts";
 import { knownSecrets, type Secret } from "./patterns.ts";
@@ -68,17 +68,22 @@ export function secretFile(offset: number): Secret {
   return { offset, what: "a file that is a key or token", isGuess: true };
 }
 
+/** Whether the line at this offset, or a comment on the line above, has the `not-secret` mark. */
 export function isMarked(text: string, offset: number): boolean {
   const above = text
     .slice(Math.max(offset - 512, 0), offset)
     .split("\n")
     .slice(-2);
   const [line = ""] = text.slice(offset, offset + 4096).split("\n", 1);
-  // A mark after another setting is that setting's own.
+  // The line above counts only if it is all comment, since a mark after a setting is that
+  // setting's.
   const comment = above.length > 1 && /^[\s-]*(?:#|;|\/\/)/.test(above[0] ?? "") ? above[0] : "";
   return `${comment}${above.at(-1)}${line}`.includes(NOT_SECRET);
 }
 
+/**
+ * Decodes base64, and any gzip in it, to text for searching. A DER key becomes a PEM key's header.
+ */
 export async function decodeBase64(digits: string, budget: Budget): Promise<string> {
   try {
     let bytes = fromBase64(digits);
@@ -90,9 +95,9 @@ export async function decodeBase64(digits: string, budget: Budget): Promise<stri
     const isDerKey = /^48,(?:130,\d+,\d+|129,\d+|\d+),2,1,[01],(?:2|4|48),/.test(
       `${bytes.subarray(0, 9)}`,
     );
-    return isDerKey ? "-----BEGIN PRIVATE KEY" : new TextDecoder().decode(bytes);
+    return isDerKey ? "-----BEGIN PRIVATE KEY" : toLossyText(bytes);
   } catch {
-    // What cannot be decoded here gives nothing away in the guest either.
+    // Much text only looks like base64, and a guest could not decode it either.
     return "";
   }
 }

@@ -14,7 +14,7 @@ export function piecesOfDataUrl(url: string): Piece[] {
   );
 }
 
-/** Turns a piece of a plain data URL back into its ASCII, which is all that a shell's syntax has. */
+/** Decodes the ASCII in a piece of a plain data URL. No other character matters to a shell. */
 export function decodedPiece(piece: string): string {
   return piece.replace(HEADER, "").replace(/%[0-7][\da-f]/gi, decodeURIComponent);
 }

@@ -1,7 +1,6 @@
-import { fromBase64 } from "../base64.ts";
-import { gunzipUpTo, isGzip } from "../bytes.ts";
 import { quoted } from "../errors.ts";
 import { limits } from "../limits.ts";
+import { decodeBase64 } from "../secrets/scan.ts";
 import { member, walk, type YamlNode } from "../yaml/read.ts";
 import { isPlaceholder, piecesOf } from "./placeholders.ts";
 import { type Form, type Slot, scalarsIn } from "./slots.ts";
@@ -18,7 +17,8 @@ export async function refuseEncodedPlaceholders(
   row: TableRow,
 ): Promise<void> {
   for (const { text, offset } of tree ? scalarsIn(tree).keys() : []) {
-    const hidden = piecesOf(await decoded(text))
+    const digits = BASE64.exec(text)?.[1]?.replace(/\s/g, "") ?? "";
+    const hidden = piecesOf(await decodeBase64(digits, { bytes: limits.layerBytes }))
       .filter(isPlaceholder)
       .find(({ name = "" }) => row.values.has(name));
     if (!hidden) continue;
@@ -29,9 +29,9 @@ export async function refuseEncodedPlaceholders(
 
 /** Ignition fails a boot on a hash that is wrong, and one hash cannot be right for every row. */
 export function refuseFixedHashes({ source, tree, slots }: Form): void {
+  if (!tree) return;
   const filled = slots.filter(({ pieces }) => pieces.some(isPlaceholder));
   const byScalar = new Map<YamlNode | undefined, Slot>(filled.map((slot) => [slot.scalar, slot]));
-  if (!tree) return;
   walk(tree, (node) => {
     const hash = member(member(node, "verification"), "hash");
     if (hash?.kind !== "scalar" || hash.type === "null" || byScalar.has(hash)) return;
@@ -42,16 +42,4 @@ export function refuseFixedHashes({ source, tree, slots }: Form): void {
         "remove it; a data URL needs none",
       );
   });
-}
-
-async function decoded(text: string): Promise<string> {
-  try {
-    const bytes = fromBase64(BASE64.exec(text)?.[1]?.replace(/\s/g, "") ?? "");
-    return new TextDecoder().decode(
-      isGzip(bytes) ? await gunzipUpTo(bytes, limits.layerBytes) : bytes,
-    );
-  } catch {
-    // Most text only looks like base64.
-    return "";
-  }
 }

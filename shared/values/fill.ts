@@ -1,13 +1,14 @@
 import type { SourceFile } from "../source-file.ts";
 import type { YamlNode } from "../yaml/read.ts";
 import type { YamlScalar } from "../yaml/read-scalar.ts";
-import { implicitType, portableJson, unicodeEscape } from "../yaml/spelling.ts";
+import { portableJson, unicodeEscape } from "../yaml/spelling.ts";
 import { decodedPiece } from "./data-url.ts";
 import { isPlaceholder, type Placeholder, piecesOf } from "./placeholders.ts";
-import { hasPlainMeaning, RowValues } from "./row-values.ts";
-import { hasCommandLine, isShellWord, placesIn } from "./shell.ts";
+import { RowValues } from "./row-values.ts";
+import { hasCommandLine, placesIn } from "./shell.ts";
 import type { Form, Slot } from "./slots.ts";
 import type { TableRow } from "./tables.ts";
+import { jinjaLiteral, requireShellWord, shellWord, templateWord } from "./words.ts";
 
 /** A slot with one row's values in it. */
 interface Filled {
@@ -27,9 +28,7 @@ interface Insertion {
 
 type FilledScalar = YamlScalar & { insertions?: Insertion[] };
 
-// Such a word means the same to jinja, to a shell, and to YAML in any kind of string.
-const PLAIN_WORD = /^\w(?:[\w@+=:./-]*[\w=/])?$/;
-// Such text can go straight into a block, whose lines then keep their numbers.
+// Text of this form can go straight into a YAML block, whose lines then keep their numbers.
 const ONE_LINE = /^(?=\S)[^\p{C}\p{Zl}\p{Zp}{%#]+$/u;
 
 /**
@@ -39,16 +38,18 @@ const ONE_LINE = /^(?=\S)[^\p{C}\p{Zl}\p{Zp}{%#]+$/u;
 export function fill(form: Form, row: TableRow, faults: SourceFile): string {
   const { source, syntax, slots, tree, isJinjaCode } = form;
   const values = new RowValues(row, faults);
-  const between = (start: number, end?: number, style?: Slot["style"]): string => {
+  // This fills what is not rewritten as a whole string: scripts, and a template's jinja and
+  // comments.
+  const fillBare = (start: number, end?: number, style: Slot["style"] = "plain"): string => {
     const text = source.text.slice(start, end);
     // Outside its strings, a plain document has only comments.
     if (syntax === "yaml" || syntax === "json") return text;
     return fillText(text, start, (placeholder) => {
       if (isJinjaCode?.(placeholder.offset)) return jinjaLiteral(placeholder, values);
       if (syntax === "jinja")
-        return templateWord(placeholder, values, style ? style !== "plain" : false, source.text);
+        return templateWord(placeholder, values, style !== "plain", source.text);
       const word = shellWord(placeholder, values);
-      // Of a shell's word, only a percent sign can start a tag.
+      // After a brace, a percent sign would start a jinja tag. No other character of a word can.
       if (isJinjaCode && source.text[placeholder.offset - 1] === "{" && word.startsWith("%"))
         values.refuse(placeholder, "would start a jinja tag here", "remove its first character");
       return word;
@@ -58,18 +59,22 @@ export function fill(form: Form, row: TableRow, faults: SourceFile): string {
   const nodes = new Map<YamlNode, YamlNode>();
   let [result, done] = ["", 0];
   for (const slot of slots) {
-    result += between(done, slot.start);
+    result += fillBare(done, slot.start);
     done = slot.end;
     if (slot.hasJinja) {
-      result += between(slot.start, slot.end, slot.style);
+      result += fillBare(slot.start, slot.end, slot.style);
     } else {
       const { written, node } = fillSlot(slot, form, values);
       result += written;
       nodes.set(slot.scalar, node);
     }
   }
-  if (tree) refuseShellSyntax(substituted(tree, nodes), values);
-  return result + between(done);
+  if (tree)
+    refuseShellSyntax(
+      mapScalars(tree, (scalar) => nodes.get(scalar) ?? scalar),
+      values,
+    );
+  return result + fillBare(done);
 }
 
 function fillText(text: string, start: number, textOf: (it: Placeholder) => string): string {
@@ -80,9 +85,11 @@ function fillText(text: string, start: number, textOf: (it: Placeholder) => stri
 
 function fillSlot(slot: Slot, { source, syntax }: Form, values: RowValues): Filled {
   const original = source.text.slice(slot.start, slot.end);
+  // The new text is one line, so the old one's line breaks follow it to keep the lines' numbers.
   const inPlace = (json: string): string => {
     const lineBreaks = original.match(/\n */g)?.join("") ?? "";
-    // In JSON, text that looks like a jinja tag can only be inside a string, where it can be escaped.
+    // In JSON, text that looks like a jinja tag can only be inside a string, where it can be
+    // escaped.
     return (syntax === "jinja" ? json.replace(/\{(?=[{%#])/g, unicodeEscape) : json) + lineBreaks;
   };
   if (slot.isTyped) {
@@ -126,56 +133,6 @@ function fillSlot(slot: Slot, { source, syntax }: Form, values: RowValues): Fill
   return { written: source.text.slice(slot.start, offset) + body, node };
 }
 
-function shellWord(placeholder: Placeholder, values: RowValues): string {
-  const value = values.text(placeholder);
-  if (value) requireShellWord(placeholder, value.text, values);
-  return value?.text ?? "";
-}
-
-function requireShellWord(placeholder: Placeholder, text: string, values: RowValues): void {
-  if (isShellWord(text)) return;
-  const fix =
-    "make it one word of letters, digits and _@%+=:,./-; or have write_files put it in a file for the command to read";
-  values.refuse(placeholder, "would mean something to the shell that reads it here", fix);
-}
-
-/** jinja would take bare text for a variable, and so `region == eu1` would be false in silence. */
-function jinjaLiteral(placeholder: Placeholder, values: RowValues): string {
-  const value = values.text(placeholder);
-  if (!value) return "";
-  if (value.type === "str" || !hasPlainMeaning(value)) {
-    const fix = "make it true, false or a plain number; or put quotes around the placeholder";
-    values.refuse(placeholder, "would be read as code in this jinja tag", fix);
-  }
-  return value.text.toLowerCase();
-}
-
-/** Where a template's structure is known only to the guest, a value must not be able to change it. */
-function templateWord(
-  placeholder: Placeholder,
-  values: RowValues,
-  isInString: boolean,
-  text: string,
-): string {
-  const value = values.text(placeholder);
-  if (!value) return "";
-  const { offset, length } = placeholder;
-  const around = text.charAt(offset - 1) + text.charAt(offset + length);
-  const isText = value.type === "str";
-  const keepsType =
-    isInString ||
-    /[\w/=]/.test(around) ||
-    (/["']/.test(around)
-      ? isText
-      : implicitType(value.text) === value.type && (isText || hasPlainMeaning(value)));
-  if (!PLAIN_WORD.test(value.text) || !keepsType) {
-    const fix =
-      "make it one plain word; or use it in a string that has no jinja, or in a plain cloud-config";
-    values.refuse(placeholder, "could change what this template renders to", fix);
-  }
-  return value.text;
-}
-
 function refuseShellSyntax(document: YamlNode, values: RowValues): void {
   for (const { scalar, isScript } of placesIn(document)) {
     for (const { placeholder, text, isInCommand } of (scalar as FilledScalar).insertions ?? [])
@@ -183,16 +140,12 @@ function refuseShellSyntax(document: YamlNode, values: RowValues): void {
   }
 }
 
-/** Copies a whole value, and notes on each of its strings where that came from. */
+/** Copies a value, and notes on each of its strings the placeholder that brought it in. */
 function marked(value: YamlNode, placeholder: Placeholder): YamlNode {
   return mapScalars(value, (scalar): FilledScalar => {
     const { text } = scalar;
     return { ...scalar, insertions: [{ placeholder, text, isInCommand: hasCommandLine(text) }] };
   });
-}
-
-function substituted(tree: YamlNode, nodes: Map<YamlNode, YamlNode>): YamlNode {
-  return mapScalars(tree, (scalar) => nodes.get(scalar) ?? scalar);
 }
 
 function mapScalars(node: YamlNode, convert: (scalar: YamlScalar) => YamlNode): YamlNode {

@@ -2,7 +2,7 @@ import { member, textOf, type YamlNode } from "../yaml/read.ts";
 import type { YamlScalar } from "../yaml/read-scalar.ts";
 
 /** A string of a document, and what kind of place it has there. */
-export interface Place {
+interface Place {
   scalar: YamlScalar;
   /** Whether a shell reads all of it. Otherwise only its lines that are commands count. */
   isScript: boolean;
@@ -11,7 +11,8 @@ export interface Place {
 // A shell gives none of these characters a meaning, inside quotes or out.
 const SHELL_WORD = /^[\p{L}\p{M}\p{N}_@%+=:,./-]+$/u;
 
-// A command is a string, which a shell reads, or a list of words, which reach the program as they are.
+// A command is a string, which a shell reads, or a list of words, which reach the program as they
+// are.
 const COMMAND_KEYS = new RegExp(
   `^(?:${[
     String.raw`(?:bootcmd|runcmd|wireguard\.readinessprobe|ansible\.galaxy\.actions|autoinstall\.\w+-commands)\[\]`,
@@ -52,7 +53,10 @@ export function hasCommandLine(text: string): boolean {
   return COMMAND_LINE.test(text);
 }
 
-/** Lists the values of a cloud-config or an Ignition config. One with an alias comes up again. */
+/**
+ * Yields each scalar value of a cloud-config or an Ignition config, once for each place that uses
+ * it. `keys` is the path to `node`, such as `write_files[].content`.
+ */
 export function* placesIn(node: YamlNode, keys = "", inShellFile = false): Generator<Place> {
   if (node.kind === "scalar") {
     const isContent = /\.(?:content|source)$/.test(keys);
@@ -82,7 +86,9 @@ function absolute(path: string): string {
   return `/${path}`.replace(/\/(?:\.?\/)+/g, "/");
 }
 
-/** The words of a command are safe, unless the program is itself a shell, as in `[sh, -c, WORD]`. */
+/**
+ * The words of a command are safe, unless the program is itself a shell, as in `[sh, -c, WORD]`.
+ */
 function* placesInCommand(words: YamlNode[]): Generator<Place> {
   let [runsAll, hasInterpreter, codeIsNext, before] = [false, false, false, ""];
   for (const scalar of words.filter((word) => word.kind === "scalar")) {

@@ -88,18 +88,13 @@ function readJsonForm(source: SourceFile): Form {
     );
   const tree = bare ? undefined : readJson(source);
   const spanOf = ({ offset }: YamlScalar): Span => jsonSpan(source.text, offset);
-  return {
-    source,
-    syntax: "json",
-    tree,
-    slots: tree ? slotsIn(tree, spanOf, (it) => it.text) : [],
-  };
+  return { source, syntax: "json", tree, slots: tree ? slotsIn(tree, spanOf) : [] };
 }
 
 function slotsIn(
   tree: YamlNode,
   spanOf: (scalar: YamlScalar) => Span,
-  textOf: (scalar: YamlScalar) => string,
+  textOf = (scalar: YamlScalar): string => scalar.text,
 ): Slot[] {
   const slots: Slot[] = [];
   for (const [scalar, isKey] of scalarsIn(tree)) {

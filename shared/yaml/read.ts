@@ -21,6 +21,8 @@ export interface YamlMap {
   members: Map<string, { key: YamlScalar; value: YamlNode }>;
 }
 
+type NodeEvent = Exclude<Event, { type: typeof EVENT_ID.DOCUMENT | typeof EVENT_ID.POP }>;
+
 /** A node, with how large and how deep it would be if its aliases were written out. */
 interface SizedNode {
   node: YamlNode;
@@ -102,7 +104,7 @@ function buildTree(file: SourceFile, events: Event[]): YamlNode {
   }
 
   function readNode(): SizedNode {
-    const event = events[next++] as Exclude<Event, { type: 1 | 6 }>;
+    const event = events[next++] as NodeEvent;
     // Both offsets are -1 where there is no anchor, which gives "".
     const anchor = file.text.slice(event.anchorStart, event.anchorEnd);
     if (event.type === EVENT_ID.ALIAS) {

@@ -25,7 +25,8 @@ export function describeArchive(vendorData: string): ReadablePart[] {
   );
   const plan = membersOf(handler.find(({ filename }) => filename.endsWith(".yaml"))?.content);
   const steps = membersOf(plan.get("steps"));
-  // The plan holds the scripts' place among the lists. Version 0.1.0 wrote no plan.
+  // The plan gives the scripts' place among the lists. Without a plan, as in a seed that version
+  // 0.1.0 stored, this puts them last.
   steps.set("scripts", "");
   return [
     ...yamlPart("settings", "cloud-config", settings?.content.replace(/^.*\n(?:\{\}\n)?/, "")),

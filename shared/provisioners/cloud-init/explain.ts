@@ -53,6 +53,9 @@ function trace(value: Value, file: string): Value {
   );
 }
 
+/**
+ * Makes a function that says which file gave each item of a step. Both maps have the same shape.
+ */
 function tracedItems(steps: ValueMap, traced: ValueMap): (step: Step) => Origin[] {
   return (step) => {
     if (step.kind !== "list") return [];

@@ -1,5 +1,4 @@
-import type { Layer, LayerFile } from "../../catalog/catalog.ts";
-import { filesOf } from "../../catalog/catalog.ts";
+import { filesOf, type Layer, type LayerFile } from "../../catalog/catalog.ts";
 import { isMap, toValueMap, type ValueMap } from "../../yaml/value.ts";
 import { type Identity, PERMIT_ROOT_PASSWORD, SSHD_DROP_INS, SUDO_RULE } from "../identity.ts";
 import resourceDiskScript from "../resource-disk.sh";
@@ -48,10 +47,11 @@ function adminConfig({
 }
 
 /**
- * Returns what the part handler needs to know of accounts and names as `identity`, unless neither a
- * record nor a layer says anything of them. The admin's account moves there from the settings,
- * since cloud-init would mix it with a tenant's `user`. The admin's name stays, so that the keys
- * open that account even if the handler cannot run.
+ * Splits from the settings what the part handler needs to know of accounts and host names. There is
+ * no `identity` if there is no record and no layer names a user.
+ *
+ * The admin's account moves out of the settings, since cloud-init would mix it with a tenant's
+ * `user`. Only its name stays, so that the SSH keys open that account even if the handler cannot run.
  */
 export function splitIdentity(
   merged: ValueMap,

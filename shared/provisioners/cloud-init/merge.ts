@@ -4,10 +4,10 @@ import { isMap, own, type Value, type ValueMap } from "../../yaml/value.ts";
 /** The keys that stock cloud-init drops from vendor-data when the tenant uses them too. */
 export const STEP_KEYS = ["write_files", "bootcmd", "packages", "runcmd"];
 
-export interface MergedConfig {
-  /** Served as cloud-config, which the tenant can override. */
+interface MergedConfig {
+  /** These are served as cloud-config, which the tenant can override. */
   settings: ValueMap;
-  /** Run by modules of their own, beside the tenant's. */
+  /** These lists are run by modules of their own, beside the tenant's lists. */
   steps: ValueMap;
 }
 
@@ -16,7 +16,7 @@ export const isPlainConfig = ({ kind, jinja }: LayerFile): boolean =>
 export const isConfigTemplate = ({ kind, jinja }: LayerFile): boolean =>
   kind === "cloud-config" && jinja === true;
 
-export type ReadConfig = (file: LayerFile, layer: Layer) => ValueMap;
+type ReadConfig = (file: LayerFile, layer: Layer) => ValueMap;
 
 export const readConfig = (file: LayerFile): ValueMap => JSON.parse(file.content);
 

@@ -6,6 +6,7 @@ import { nameStranger } from "./check/strangers.ts";
 import { checkTemplateSteps } from "./check/template.ts";
 import { validators } from "./check/validators.ts";
 import { claimsOf, describe, describeFile } from "./describe.ts";
+import { describeArchive } from "./describe-archive.ts";
 import { explain } from "./explain.ts";
 import { renderIdentity } from "./identity.ts";
 import { isConfigTemplate } from "./merge.ts";
@@ -36,6 +37,7 @@ export const cloudInit: Provisioner = {
   sizeOf,
   renderIdentity,
   describe,
+  describeDocument: (data) => describeArchive(data["vendor-data"]),
   describeFile,
   claimsOf,
   explain,

@@ -15,9 +15,17 @@ export function ignitionConfig(sections: object): string {
   return JSON.stringify({ ignition: { version: IGNITION_SPEC }, ...sections });
 }
 
-/** It has no hash or compression, because a tenant who overrides the file would inherit them. */
+/**
+ * The entry has no hash or compression, since a tenant who overrides the file would inherit them.
+ */
 export function fileEntry(path: string, mode: number, content: string): object {
   return { path, mode, overwrite: true, contents: { source: dataUrl(toBytes(content)) } };
+}
+
+/** An enabled service that starts at every boot. `lines` are its [Unit] and [Service] sections. */
+export function serviceEntry(name: string, lines: string[]): object {
+  const contents = [...lines, "[Install]", "WantedBy=multi-user.target\n"].join("\n");
+  return { name, enabled: true, contents };
 }
 
 export function dataUrl(bytes: Bytes): string {

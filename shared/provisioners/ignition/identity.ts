@@ -1,6 +1,6 @@
 import { type Identity, PERMIT_ROOT_PASSWORD, SSHD_DROP_INS, SUDO_RULE } from "../identity.ts";
 import resourceDiskScript from "../resource-disk.sh";
-import { fileEntry, ignitionConfig } from "./config.ts";
+import { fileEntry, ignitionConfig, serviceEntry } from "./config.ts";
 
 const PASSWORDS_ON = "PasswordAuthentication yes\n";
 // On Flatcar and SUSE, PAM would still ask for the password by the second method.
@@ -59,18 +59,16 @@ function sshdDropIn(os: string): string {
 
 /** This is a unit, since Ignition's own storage section runs once and fails on a missing disk. */
 function resourceDiskConfig(scriptArguments: string): string {
-  const contents = [
+  const service = serviceEntry("bootseal-resource-disk.service", [
     "[Unit]",
     "Description=Format and mount the resource disk",
     "[Service]",
     "Type=oneshot",
     "RemainAfterExit=yes",
     `ExecStart=/bin/sh ${SCRIPT_PATH} ${scriptArguments}`,
-    "[Install]",
-    "WantedBy=multi-user.target\n",
-  ].join("\n");
+  ]);
   return ignitionConfig({
     storage: { files: [fileEntry(SCRIPT_PATH, 0o644, resourceDiskScript)] },
-    systemd: { units: [{ name: "bootseal-resource-disk.service", enabled: true, contents }] },
+    systemd: { units: [service] },
   });
 }

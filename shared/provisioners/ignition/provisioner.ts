@@ -39,6 +39,7 @@ export const ignition: Provisioner = {
     replace: [],
   }),
   describe: (layers) => describeConfigs(ignitionConfigs(layers)),
+  describeDocument: (data) => describeConfigs(data.ignition),
   describeFile: ({ content }) => content,
   // Of two equal configs only the later is served, so each claims its own text.
   claimsOf: ({ files }) => files.filter(ignitionRenderer.owns).map((it) => [it.content, "whole"]),

@@ -1,6 +1,6 @@
 import { toBytes } from "../../bytes.ts";
 import { cksum } from "./cksum.ts";
-import { fileEntry, type IgnitionConfig, ignitionConfig } from "./config.ts";
+import { fileEntry, type IgnitionConfig, ignitionConfig, serviceEntry } from "./config.ts";
 import script from "./report.sh";
 
 // This is under /etc, since a tenant may mount another file system over what Ignition put in /var.
@@ -41,7 +41,7 @@ export function reportConfigs(platform: IgnitionConfig[], sender: Sender): Ignit
 function serviceConfig(sender: Sender): string {
   // A simple service has started as soon as it runs, so it can wait for the boot to end without
   // holding it up. The dash keeps it from ever counting as failed.
-  const contents = [
+  const service = serviceEntry("bootseal-report.service", [
     "[Unit]",
     "Description=Report to Bootseal how provisioning ended",
     `ConditionPathExists=${FOLDER}/report.json`,
@@ -49,9 +49,7 @@ function serviceConfig(sender: Sender): string {
     "Type=simple",
     `WorkingDirectory=${FOLDER}`,
     `ExecStart=-/bin/sh report.sh ${sender}`,
-    "[Install]",
-    "WantedBy=multi-user.target\n",
-  ].join("\n");
+  ]);
   // The empty files replace whatever an earlier run of Ignition on this disk left unsent.
   const files = Object.entries({
     "report.sh": script,
@@ -61,13 +59,14 @@ function serviceConfig(sender: Sender): string {
   });
   return ignitionConfig({
     storage: { files: files.map(([name, text]) => fileEntry(`${FOLDER}/${name}`, 0o600, text)) },
-    systemd: { units: [{ name: "bootseal-report.service", enabled: true, contents }] },
+    systemd: { units: [service] },
   });
 }
 
 /**
- * Lists a config's units by name, and its files in systemd's and Podman's folders by path. Each unit
- * file and drop-in also gets a checksum, by which the guest sees that a tenant has replaced it.
+ * Lists a config's units by name, and its files in systemd's and Podman's folders by path. Each
+ * unit file and drop-in also gets a checksum, by which the guest sees that a tenant has replaced
+ * it.
  */
 function unitLines({ systemd, storage }: Sections): string[] {
   const units = systemd?.units ?? [];

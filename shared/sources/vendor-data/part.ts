@@ -1,4 +1,4 @@
-import type { Bytes } from "../../bytes.ts";
+import { type Bytes, toLossyText } from "../../bytes.ts";
 import { tryText } from "../input.ts";
 
 /** One document of the vendor-data, with the type and the name that cloud-init gives it. */
@@ -53,12 +53,14 @@ export function textOrBytes(bytes: Bytes): string | Bytes {
 }
 
 export function typeByStart(content: string | Bytes): string | undefined {
-  const text = typeof content === "string" ? content : new TextDecoder().decode(content);
+  const text = typeof content === "string" ? content : toLossyText(content);
   const start = text.trimStart().slice(0, 32).toLowerCase();
   return TYPES_BY_START.find(([prefix]) => start.startsWith(prefix))?.[1];
 }
 
-/** Reads a Content-Type as Python does, which takes one without exactly one slash for plain text. */
+/**
+ * Reads a Content-Type as Python does, which takes one without exactly one slash for plain text.
+ */
 export function typeByHeader(contentType: string): string {
   const type = contentType.replace(/;.*/s, "").trim().toLowerCase();
   return type.split("/").length === 2 ? type : TYPES.plain;

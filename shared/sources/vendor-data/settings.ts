@@ -32,28 +32,28 @@ export function importSettings(parts: TextPart[], draft: Draft): MergedParts {
   let result: ValueMap = {};
   const applied = new Map<TextPart, ValueMap>();
   const templates = new Templates(draft);
-  // A patch that fails here may have worked on a part that could not be read.
-  let isWhole = draft.gaps.length === 0;
+  // Once a part is unread or is a template, a patch that fails here may have worked in cloud-init.
+  let hasReadAll = draft.gaps.length === 0;
   for (const part of parts) {
     if (part.type === TYPES.template) {
       result = templates.add(part, result);
-      isWhole = false;
+      hasReadAll = false;
       continue;
     }
     const isPatch = part.type === TYPES.patch;
     try {
       const config = isPatch ? {} : readConfig(part, draft);
-      isWhole &&= config !== undefined;
+      hasReadAll &&= config !== undefined;
       if (!config) continue;
       const earlier = result;
       result = isPatch
         ? applyPatch(earlier, part.content)
         : mergePart(earlier, config, part.mergeType);
-      templates.meet(part, isPatch ? changedKeys(earlier, result) : Object.keys(config));
+      templates.compareLater(part, isPatch ? changedKeys(earlier, result) : Object.keys(config));
       applied.set(part, config);
     } catch (error) {
       if (!hasCode(error, "invalid-file")) throw error;
-      if (isWhole || !isPatch) draft.ignore(part, `it cannot be merged: ${error.message}`);
+      if (hasReadAll || !isPatch) draft.ignore(part, `it cannot be merged: ${error.message}`);
       else draft.leaveOut(part, NEEDS_UNREAD_PART);
     }
   }

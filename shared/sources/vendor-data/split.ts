@@ -1,4 +1,4 @@
-import { type Bytes, gunzipUpTo, isGzip } from "../../bytes.ts";
+import { type Bytes, gunzipUpTo, isGzip, toLossyText } from "../../bytes.ts";
 import { messageOf, quoted } from "../../errors.ts";
 import { formatBytes, limits } from "../../limits.ts";
 import { refuse, tryText } from "../input.ts";
@@ -28,7 +28,7 @@ const [LF, CR] = [0x0a, 0x0d];
 
 /** Takes vendor-data apart as cloud-init's datasources and its UserDataProcessor do. */
 export async function splitVendorData(file: Bytes): Promise<VendorData> {
-  if (file.length > limits.catalogBytes) tooLarge();
+  if (file.length > limits.catalogBytes) refuseAsTooLarge();
   const inflate = inflater();
   const unzipped = async (bytes: Bytes): Promise<Bytes> => (isGzip(bytes) ? inflate(bytes) : bytes);
   const bytes = await unzipped(file);
@@ -54,7 +54,7 @@ export async function splitVendorData(file: Bytes): Promise<VendorData> {
 }
 
 function headOf(bytes: Bytes): string {
-  return new TextDecoder().decode(bytes).trimStart().slice(0, HEAD_LENGTH);
+  return toLossyText(bytes).trimStart().slice(0, HEAD_LENGTH);
 }
 
 async function leavesOf(document: Bytes, notes: Set<string>): Promise<MimePart[]> {
@@ -85,7 +85,7 @@ async function partsOf(leaf: MimePart, inflate: Inflate): Promise<Part[]> {
     : [part];
 }
 
-function tooLarge(): never {
+function refuseAsTooLarge(): never {
   refuse(`unpacked, it passes the limit of ${formatBytes(limits.catalogBytes)} for a catalog`);
 }
 
@@ -97,7 +97,7 @@ function inflater(): Inflate {
       refuse(`its gzip data is damaged: ${messageOf(error.cause ?? error)}`);
     });
     room -= inflated.length;
-    if (room < 0) tooLarge();
+    if (room < 0) refuseAsTooLarge();
     return inflated;
   };
 }

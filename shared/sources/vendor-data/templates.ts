@@ -42,8 +42,8 @@ export class Templates {
     return rest;
   }
 
-  /** Looks at a plain part or a patch that comes after the templates so far, and sets `keys`. */
-  meet(part: TextPart, keys: string[]): void {
+  /** Reports the keys that both an earlier template and this plain part or patch set. */
+  compareLater(part: TextPart, keys: string[]): void {
     const shared = keys.filter((key) => this.keys.has(key));
     const files = new Set(shared.map((key) => this.keys.get(key)));
     const hasRule = Boolean(part.mergeType) || keys.some((key) => MERGE_KEYS.includes(key));

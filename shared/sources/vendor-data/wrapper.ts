@@ -7,7 +7,7 @@ import { refuse, tryBase64 } from "../input.ts";
 const KEY = "cloud-init";
 const NOT_A_DOCUMENT = "its first line is not #cloud-config, #! or another that cloud-init knows";
 
-export interface Unwrapped {
+interface Unwrapped {
   documents: Bytes[];
   /** The keys beside `cloud-init`, quoted. They are meant for other programs. */
   otherKeys: string[];

@@ -7,7 +7,7 @@ import type { Value, ValueMap } from "../../../yaml/value.ts";
 import { STEP_KEYS } from "../merge.ts";
 import { IMAGE_KEYS, MODULE_KEYS, OLD_APT_KEYS, TOP_LEVEL_KEYS } from "./keys.ts";
 import { warnOfReboot } from "./reboot.ts";
-import { UNKNOWN_VALUE } from "./template.ts";
+import { UNKNOWN_WORD } from "./template.ts";
 
 export function checkCloudConfig(file: SourceFile, root: YamlNode): ValueMap {
   if (isNull(root)) return {};
@@ -52,7 +52,7 @@ export function checkModuleKeys(file: SourceFile, root: YamlNode): void {
 }
 
 export function entriesOf(module: string, value: YamlNode): YamlNode[] {
-  // As a map, users has names for its keys.
+  // When users is a map, its keys are the users' names and its values are the entries.
   if (module === "users" && value.kind === "map")
     return Array.from(value.members.values(), (it) => it.value);
   return value.kind === "list" ? value.items : [value];
@@ -66,7 +66,7 @@ function checkKeys(
 ): void {
   if (node.kind !== "map") return;
   for (const { key } of node.members.values()) {
-    if (known.includes(key.text) || key.text.includes(UNKNOWN_VALUE.repeat(4))) continue;
+    if (known.includes(key.text) || key.text.includes(UNKNOWN_WORD)) continue;
     const message = `unknown key ${quoted(key.text)} in ${where}`;
     const meant = likelyMeant(key.text, known);
     // A key that resembles none may belong to a newer cloud-init, or to a module of the provider's.
@@ -115,7 +115,7 @@ function checkCommand(file: SourceFile, key: string, command: YamlNode): void {
       continue;
     file.error(word.offset, `YAML does not read this ${key} item as text`, "put it in quotes");
   }
-  if (key === "runcmd") warnOfReboot(file, words.map(textOf).join(" "), () => command.offset);
+  if (key === "runcmd") warnOfReboot(file, words.map(textOf).join(" "), command.offset);
 }
 
 function toValue(file: SourceFile, node: YamlNode): Value {

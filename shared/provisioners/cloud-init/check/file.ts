@@ -27,7 +27,7 @@ export function checkLayerFile(name: string, source: SourceFile): CheckedFile {
     const config = tree ? checkCloudConfig(source, tree) : {};
     return { source, tree, config, compiled: { name, kind, content: JSON.stringify(config) } };
   }
-  warnOfReboot(source, source.text, (offset) => offset);
+  warnOfReboot(source);
   return { source, compiled: { name, kind, content: toScript(text) } };
 }
 
@@ -65,7 +65,7 @@ function checkTemplate(name: string, source: SourceFile, body: string): CheckedF
   });
   const tree = kind === "cloud-config" ? sketchOf(source) : undefined;
   if (tree) checkModuleKeys(source, tree);
-  if (kind !== "cloud-config") warnOfReboot(source, source.text, (offset) => offset);
+  if (kind !== "cloud-config") warnOfReboot(source);
   const content = `## template: jinja\n${body.trimStart()}`;
   return { source, tree, compiled: { name, kind, jinja: true, content } };
 }

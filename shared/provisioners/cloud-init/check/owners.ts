@@ -19,18 +19,16 @@ const FIX = "add defer: true, which writes the file once the accounts exist";
 
 export function ownersIn(files: CheckedFile[]): Owners {
   const owners: Owners = { made: new Set(), needed: [] };
-  // These run before the files are written, so a name in them may be an account that they make.
+  // Boothooks and bootcmd run before files are written, so a word in them may be an account that
+  // they make.
   const earlyWords = new Set(files.flatMap((file) => earlyCommands(file).split(/[^\w.-]+/)));
   for (const { source, tree } of files) {
     for (const name of accountsIn(tree)) if (name !== "root") owners.made.add(name);
     for (const entry of itemsOf(member(tree, "write_files"))) {
       const owner = member(entry, "owner");
       if (!owner || /^(?:true|yes|on|1)$/i.test(textOf(member(entry, "defer")) ?? "")) continue;
-      for (const name of new Set(
-        textOf(owner)
-          ?.split(":")
-          .map((it) => it.trim()),
-      )) {
+      const userAndGroup = textOf(owner)?.split(":") ?? [];
+      for (const name of new Set(userAndGroup.map((it) => it.trim()))) {
         if (!earlyWords.has(name)) owners.needed.push({ name, file: source, offset: owner.offset });
       }
     }
@@ -45,7 +43,9 @@ export function refuseOwnAccounts({ made, needed }: Owners): void {
   }
 }
 
-/** Only a warning, since the other layer may be for other images. */
+/**
+ * An owner that another layer makes is only a warning, since that layer may be for other images.
+ */
 export function warnOfOthersAccounts(layers: Owners[]): Problem[] {
   const made = new Set([...DEFAULT_USERS, ...layers.flatMap((layer) => [...layer.made])]);
   const unmade = layers.flatMap(({ needed }) => needed.filter(({ name }) => made.has(name)));

@@ -5,18 +5,14 @@ import type { SourceFile } from "../../../source-file.ts";
 const REBOOT =
   /(?:^|[;&|({]|\b(?:then|else|do) )[ \t]{0,64}(?:(?:sudo|exec|nohup) +)?(?:(?:\/usr)?\/s?bin\/)?(?:systemctl +)?(?:reboot|poweroff|halt|shutdown +-[rhP]|init +[06])(?![\w=./(-])/m;
 
-/** `locate` turns an offset in `script` into one in the file. */
-export function warnOfReboot(
-  file: SourceFile,
-  script: string,
-  locate: (offset: number) => number,
-): void {
+/** For one command of a cloud-config, pass its text and its offset in the file. */
+export function warnOfReboot(file: SourceFile, script = file.text, commandOffset?: number): void {
   const withoutComments = script.replace(/^[ \t]*#.*/gm, (comment) => " ".repeat(comment.length));
   const offset = withoutComments.search(REBOOT);
   if (offset < 0) return;
   const fix = "use power_state: { mode: reboot } in cloud-config, which waits for them";
   file.warn(
-    locate(offset),
+    commandOffset ?? offset,
     "a reboot here would cut off the tenant's scripts, which run later",
     fix,
   );

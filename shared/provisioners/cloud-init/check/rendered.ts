@@ -2,8 +2,8 @@ import type { LayerFile } from "../../../catalog/catalog.ts";
 import { SourceFile } from "../../../source-file.ts";
 import { readYaml } from "../../../yaml/read.ts";
 import { checkCloudConfig } from "./cloud-config.ts";
+import { firstRendering } from "./first-rendering.ts";
 import { codeName, type Tag } from "./jinja.ts";
-import { firstRendering } from "./rendering.ts";
 import { checkScripts } from "./shell.ts";
 
 // PyYAML refuses these wherever they are, or takes them for line breaks.
@@ -28,11 +28,13 @@ export function checkRendered(
     const fix = "remove what comes before its header, or trim it with -%}";
     template.error(bodyStart, "the guest would not know what this template renders", fix);
   }
-  // Such a value may be whole lines of YAML or shell, of which nothing is known.
+  // A value on a line of its own may render to whole lines of YAML or shell, which nothing can
+  // check.
   if (template.failed || tags.some((tag) => isValueOnOwnLine(template.text, tag))) return;
 
   const rendered = new SourceFile(template.path, text, template.allowance);
   check(rendered);
+  // Statements, strings and calls can change the text's syntax. A plain variable is taken not to.
   const isSure = !tags.some(
     ({ kind, tokens }) => kind === "statement" || /["'(]/.test(`${tokens}`),
   );

@@ -17,6 +17,7 @@ const COMMAND_KEYS = ["bootcmd", "runcmd"];
 
 /** The scripts of one layer. Templates are left out, since only the guest knows their text. */
 export function scriptsOf(files: LayerFile[]): Script[] {
+  // Most configs have no commands, and a search of their text costs less than parsing them.
   const configs = files
     .filter((file) => isPlainConfig(file) && file.content.includes('cmd":'))
     .map((file) => ({ name: file.name, config: readConfig(file) }));
@@ -50,7 +51,10 @@ export function fileScript({ name, content }: LayerFile): Script {
   };
 }
 
-/** Joins the commands as cloud-init does. A script of quoted words alone cannot be wrong. */
+/**
+ * Joins the commands into one script, as cloud-init does. It returns nothing if every command is a
+ * list, since cloud-init quotes a list's words and their syntax cannot be wrong.
+ */
 function commandScript(
   key: string,
   configs: { name: string; config: ValueMap }[],

@@ -20,11 +20,12 @@ const MOST_HERE_DOCUMENTS = 2000;
 
 /** Reports the syntax errors in one layer's shell scripts, `bootcmd` and `runcmd`. */
 export function checkScripts(files: CheckedFile[]): void {
+  const sources = new Map(files.map(({ compiled, source }) => [compiled?.name, source]));
   for (const { text, originOf } of scriptsOf(files.flatMap(({ compiled }) => compiled ?? []))) {
     const { fault } = isShellScript(text) ? parseShell(text) : {};
     if (!fault) continue;
     const { name, offsetIn } = originOf(fault.offset);
-    const source = files.find(({ compiled }) => compiled?.name === name)?.source;
+    const source = sources.get(name);
     const report = fault.severity === "error" ? "error" : "warn";
     source?.[report](offsetIn(source.text), fault.message, fault.fix);
   }
@@ -87,7 +88,7 @@ function isLastCommand({ command, background }: Statement): boolean {
   return name === "exit" || (name === "exec" && command.args.length > 0);
 }
 
-/** A loop, since a script can nest deeper than the call stack. */
+/** This loops and does not recurse, since a script can nest deeper than the call stack. */
 function firstFault(root: SyntaxNode): ShellFault | undefined {
   let unended: ShellFault | undefined;
   const waiting: [node: SyntaxNode, depth: number][] = [[root, 0]];

@@ -8,6 +8,8 @@ const STEP = new RegExp(`(?:^|%\\})[ \\t]{0,64}["']?(${STEP_KEYS.join("|")})["']
 
 /** Stands for a value that only the guest knows. */
 export const UNKNOWN_VALUE = "_";
+/** The shortest text that a `{{ value }}` is blanked out to. A real key seldom holds it. */
+export const UNKNOWN_WORD = UNKNOWN_VALUE.repeat(4);
 
 /** A template with its tags blanked out, and everything else in its place. */
 export function withoutJinja(text: string): string {
@@ -24,7 +26,10 @@ export function sketchOf(template: SourceFile): YamlNode | undefined {
   return readYaml(new SourceFile(template.path, withoutJinja(template.text), template.allowance));
 }
 
-/** A template's steps stay plain cloud-config, which the tenant's would silently replace. */
+/**
+ * Refuses a key such as `runcmd` in a template. Only the guest can render the list, so it cannot
+ * become a step of its own, and the tenant's `runcmd` would replace it in silence.
+ */
 export function checkTemplateSteps(template: SourceFile): void {
   const hasUnindentedKey = /^\w+:/m.test(template.text);
   for (const { index, 0: line, 1: key } of template.text.matchAll(STEP)) {

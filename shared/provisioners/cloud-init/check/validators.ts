@@ -83,6 +83,7 @@ const dash: Validator = {
     const scripts = shellScripts(layer, namesDashSystem === false ? ["dash"] : ["dash", "sh"]);
     const fix =
       "dash is /bin/sh on Debian and Ubuntu; use only its syntax, or a script that starts with #!/bin/bash";
+    // A script that restarts itself under bash may use bash's syntax.
     return scripts
       .filter(({ text }) => !/\bexec\b.{0,64}bash\b/.test(text))
       .map((script) => {
@@ -104,7 +105,10 @@ const otherLanguages: Validator = {
 
 export const validators = [schema, jinja, bash, dash, otherLanguages];
 
-/** Each is cut where a shell would stop reading. One that the check has warned of is left out. */
+/**
+ * Returns the scripts for these interpreters, each cut where a shell would stop reading. A script
+ * in which Bootseal's own parser found a fault is left out, since that has been reported.
+ */
 function shellScripts({ files }: Layer, interpreters: string[]): Script[] {
   return scriptsOf(files).flatMap((script) => {
     if (!interpreters.includes(interpreterOf(script.text))) return [];

@@ -13,7 +13,8 @@ KEYS = re.compile("ssh.(authorized|import)")
 SSHD_FILE = re.compile(r"/etc/ssh/sshd_config(\.d/[^/]*\.conf)?$")
 
 
-# This may also add the making of an account to the plan's steps.
+# Returns the whole overlay for accounts and host names. It may also add a step to the plan, which
+# makes the platform's account where cloud-init's own module would not.
 def settle(plan, tenant, cloud):
     names = ["vendor2_cloud_config", "vendor_cloud_config"]
     platform = util.mergemanydict([util.read_conf(cloud.paths.get_ipath(it)) for it in names])
@@ -67,6 +68,7 @@ def with_admin(admin, steps, tenant, cloud):
     return {**own, "user": {**user, **theirs}}
 
 
+# With no admin, a catalog's default user and the tenant's must still not be merged into one.
 def without_admin(platform, steps, tenant, cloud):
     ours, theirs = user_of(platform), default_user_named_by(tenant)
     if "name" in ours and theirs.get("name", ours["name"]) != ours["name"]:

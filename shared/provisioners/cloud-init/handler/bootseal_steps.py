@@ -53,6 +53,7 @@ def schedule(plan, tenant, merged, folder):
     }
 
 
+# A machine is in use once any module has run for this instance, which leaves a semaphore.
 def is_in_use(folder):
     return glob.glob(os.path.join(glob.escape(folder), "..", "sem", "config_*"))
 

@@ -36,6 +36,7 @@ def schedule(plan, cloud, lists, folder):
     if state.get("is_answered"):
         return {}
     save(state)
+    # The module's one argument says whether this is its last run, which reports.
     watch, report = (["bootseal_report", "always", it] for it in [False, True])
     stages = {key: [watch, *lists[key]] for key in LISTS.split()}
     stages["cloud_final_modules"].append(report)
@@ -71,7 +72,9 @@ def report(state, cfg, cloud):
     bootseal_sender.send_in_background(state, 5 if "power_state" in cfg else 0)
 
 
-# A stage can also fail as a whole, outside any module. A module's error is written as a tuple.
+# A stage can also fail as a whole, outside any module. In status.json a module's error starts with
+# a bracket, and counts here only if the watcher noted no failure at all. A stage's failure is the
+# tenant's if there is a tenant's cloud-config.
 def note_stages(state, cloud):
     status = load(os.path.join(cloud.paths.get_cpath("data"), "status.json"))["v1"]
     for stage in ["init-local", "init", "modules-config"]:

@@ -2,7 +2,8 @@ import { offsetOfLine } from "../../lines.ts";
 import type { Validator } from "../../provisioner.ts";
 import { ignitionRenderer } from "../renderer.ts";
 
-// Its last line repeats that the config is not valid, or gives a reason that has no place.
+// The program's last line either repeats that the config is not valid, which is skipped, or gives a
+// reason with no line number.
 const FAULT = /^(error|warning|couldn't parse config)(?: at|:) (?!config is not valid)(.+)/;
 
 export const validator: Validator = {

@@ -1,8 +1,8 @@
 import { isBlock, type Tag } from "./jinja.ts";
-import { UNKNOWN_VALUE } from "./template.ts";
+import { UNKNOWN_WORD } from "./template.ts";
 
 /** One text that a template could render to. */
-export interface Rendering {
+interface Rendering {
   text: string;
   /** For each of its lines, the offset in the template at which it starts. */
   lineStarts: number[];
@@ -30,7 +30,7 @@ export function firstRendering(template: string, tags: Tag[], from: number): Ren
     if (!isHidden.at(-1)) {
       const before = template.slice(at, start);
       add(template[start + 2] === "-" ? before.trimEnd() : before, at);
-      if (kind === "value") add(UNKNOWN_VALUE.repeat(4), start);
+      if (kind === "value") add(UNKNOWN_WORD, start);
     }
     const name = kind === "statement" ? (tokens[0] ?? "") : "";
     if (name.startsWith("end")) isHidden.pop();
