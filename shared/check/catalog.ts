@@ -27,7 +27,7 @@ import { checkCatalogTogether } from "./together.ts";
 import { warnOfUnreached } from "./unreached.ts";
 
 /** A catalog's files, by their paths within it, with forward slashes. */
-type CatalogFiles = ReadonlyMap<string, Content>;
+export type CatalogFiles = ReadonlyMap<string, Content>;
 
 export interface CheckResult {
   /** Present only when there is no error. */
