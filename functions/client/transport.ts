@@ -124,7 +124,7 @@ export function connect({ url, token, fetch: ownFetch, ...defaults }: ClientOpti
         "content-type": isBytes ? "application/octet-stream" : "application/json",
         "user-agent": `bootseal/${version}`,
         ...(id === "exportObject" && { "bootseal-format": String(FORMAT) }),
-        ...(ifMatch && { "if-match": ifMatch }),
+        ...(ifMatch !== undefined && { "if-match": ifMatch }),
         ...(onlyCreate && { "if-none-match": "*" }),
       },
       body: isBytes ? (body as Bytes) : (JSON.stringify(body) ?? null),
