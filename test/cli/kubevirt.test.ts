@@ -128,6 +128,20 @@ test("the patch sets the serial and takes out the cloud-init disk, leaving the g
   expect(() => patched(vm, stdout)).toThrow();
 });
 
+test.each(["debian", "flatcar"])(
+  "the patch for a %s VM that was saved from a cluster fits only that VM, as it was then",
+  async (os) => {
+    const vm = virtualMachine(undefined);
+    const live = (uid, generation) => ({ ...vm, metadata: { ...vm.metadata, uid, generation } });
+    const { stdout, stderr } = await put(yamlOf(live("a", 3)), { os });
+    expect(stderr).not.toContain("not saved from a cluster");
+    expect(JSON.stringify(patched(live("a", 3), stdout))).toContain("/seed/");
+    expect(() => patched(live("a", 4), stdout)).toThrow();
+    expect(() => patched(live("b", 3), stdout)).toThrow();
+    expect((await put(yamlOf(vm), { os })).stderr).toContain("not saved from a cluster");
+  },
+);
+
 test("an instance in JSON gets its token in the chassis serial, and --json has the patch", async () => {
   const vmi = instanceOf(
     virtualMachine(

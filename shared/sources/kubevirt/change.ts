@@ -51,10 +51,13 @@ export function changeFor(
   };
 }
 
-function commonNotes({ spec }: Machine, serial: Serial | undefined): Note[] {
+function commonNotes({ kind, saved, spec }: Machine, serial: Serial | undefined): Note[] {
   const agentSecrets = (spec.accessCredentials ?? []).flatMap((it) => agentSecretOf(it) ?? []);
   const otherSeed = spec.volumes?.find(isHandMadeSeed);
   return [
+    kind === "VirtualMachine" &&
+      !saved &&
+      "The manifest was not saved from a cluster, so the patch may undo what a live VM has beyond it, such as its firmware UUID. For a VM that exists, give what kubectl get prints.",
     otherSeed &&
       `Warning: the volume ${otherSeed.name} is a seed disk too, and was not read. Remove it, or it may win.`,
     agentSecrets.length > 0 &&
@@ -96,5 +99,5 @@ function howToApply({ kind, name, namespace }: Machine): string {
   const patch = "--type json --patch-file FILE";
   return kind === "VirtualMachine"
     ? `Save the patch, run kubectl patch vm ${name}${namespace ? ` -n ${namespace}` : ""} ${patch}, and start or restart the VM.`
-    : `A VirtualMachineInstance cannot change. Create it anew from kubectl patch --local -f MANIFEST ${patch} -o yaml.`;
+    : `A VirtualMachineInstance cannot change. Create it anew from kubectl patch --local -f MANIFEST ${patch} -o yaml, where MANIFEST holds nothing else.`;
 }

@@ -13,6 +13,11 @@ export interface KubeObject {
   name: string;
   /** A manifest that has not been applied yet may leave the namespace out. */
   namespace: string | undefined;
+  /**
+   * Only an object that was saved from a cluster has this. Kubernetes raises the generation at each
+   * change of the object's spec.
+   */
+  saved: { uid: string; generation: number } | undefined;
   /** Names the object and its file, for messages. */
   origin: string;
   body: unknown;
@@ -27,7 +32,12 @@ const YAML_OPTIONS = { schema: CORE_SCHEMA.withTags(mergeTag), maxAliases: 100 }
 // A name is printed in a kubectl command, so it must hold nothing that a shell would act on.
 const objectName = z.string().regex(/^[a-z0-9][a-z0-9.-]{0,252}$/, "must be a Kubernetes name");
 const header = z.object({
-  metadata: z.object({ name: objectName, namespace: objectName.nullish() }),
+  metadata: z.object({
+    name: objectName,
+    namespace: objectName.nullish(),
+    uid: z.string().nullish(),
+    generation: z.int().nullish(),
+  }),
 });
 const outline = z.object({ kind: z.string(), items: z.array(z.unknown()).nullish() });
 
@@ -54,9 +64,10 @@ export function parseManifests(path: string, text: string): KubeObject[] {
       const { kind } = outlineOf(body);
       if (!KINDS.includes(kind)) return [];
       const { metadata } = parseData(header, body, "invalid-file", `a ${kind} in ${path}`);
-      const { name, namespace } = metadata;
+      const { name, namespace, uid, generation } = metadata;
+      const saved = uid && generation ? { uid, generation } : undefined;
       const origin = `${kind} ${name} in ${path}`;
-      return { kind, name, namespace: namespace ?? undefined, origin, body };
+      return { kind, name, namespace: namespace ?? undefined, saved, origin, body };
     });
 }
 

@@ -32,14 +32,30 @@ const NEW_VOLUME = "bootseal-ignition";
  */
 export function patchFor(machine: Machine, serial: Serial | undefined, stub?: string): PatchStep[] {
   const annotation = `/metadata/annotations/${IGNITION_ANNOTATION.replace("/", "~1")}`;
-  return under(machine.kind === "VirtualMachine" ? "/spec/template" : "", [
+  const steps = [
     ...under("/spec", [
       ...(stub ? putOnVolume(machine, stub) : removeVolume(machine)),
       ...removeKeys(machine),
       ...setSerial(machine, serial),
     ]),
     ...(stub && machine.ignitionData ? [add(annotation, stub)] : []),
-  ]);
+  ];
+  // A VirtualMachineInstance cannot change, so its patch is only ever applied to its manifest.
+  if (machine.kind !== "VirtualMachine") return steps;
+  return [...requireUnchanged(machine), ...under("/spec/template", steps)];
+}
+
+/**
+ * The patch removes user-data, and adds whole objects and lists where the manifest had none. On a
+ * VM that has changed since it was saved, that would silently undo the change. These tests also
+ * refuse a second application, and another VM.
+ */
+function requireUnchanged({ saved }: Machine): PatchStep[] {
+  return Object.entries(saved ?? {}).map(([field, value]) => ({
+    op: "test",
+    path: `/metadata/${field}`,
+    value,
+  }));
 }
 
 /**
@@ -105,7 +121,8 @@ function setSerial({ spec: { domain } }: Machine, serial: Serial | undefined): P
 
 /**
  * Removes items from the end of the list first, so that the earlier indexes stay right. A test
- * precedes each removal, so that a VM that was edited meanwhile cannot lose the wrong item.
+ * precedes each removal, so that a VM that differs from a hand-written manifest cannot lose the
+ * wrong item.
  */
 function removals<Item>(
   list: string,
