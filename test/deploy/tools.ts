@@ -7,9 +7,12 @@ import { scratchFolder } from "../support/scratch.ts";
 /** The two folders from which a broker is deployed. */
 export const ORIGINS = { "the checkout": async () => ROOT, "a new project": makeProject };
 
-/** Runs a program that install-tools.sh has installed, and throws if it has not. */
+/** The folder that install-tools.sh has filled. This throws if it has not. */
+export const toolsFolder = () => realpathSync(join(ROOT, ".cache/deploy-tools/env"));
+
+/** Runs a program that install-tools.sh has installed. */
 export async function runTool([name, ...args], cwd) {
-  const prefix = realpathSync(join(ROOT, ".cache/deploy-tools/env"));
+  const prefix = toolsFolder();
   const env = {
     PATH: join(prefix, "bin") + delimiter + process.env.PATH,
     HOME: await scratchFolder("home"),
