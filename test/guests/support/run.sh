@@ -73,6 +73,7 @@ unpack bookworm openssh-server
 if [[ $project == vm ]]; then
   install_missing e2fsprogs mmdebstrap qemu-system-x86 qemu-utils socat
   install_missing cpio ovmf python3-pefile zstd
+  install_missing libvirt-clients libvirt-daemon-driver-qemu
   unpack trixie systemd-boot-efi
   unpack trixie systemd-ukify
   # shellcheck disable=SC2046,SC2086 # A list of names.
