@@ -71,7 +71,8 @@ export const AGENT = AGENTS[RUNTIME];
 export const bootseal = (args, options?) => run([...CLI, ...args], options);
 
 /** Starts a server, and waits until its output matches `ready`. */
-export async function start([program, ...args], ready, { env = {}, cwd = ROOT } = {}) {
+export async function start(argv, ready, { env = {}, cwd = ROOT } = {}) {
+  const [program, ...args] = [...DIE_WITH_PARENT, ...argv];
   const child = spawn(program, args, {
     cwd,
     env: { ...inherited, ...env },
@@ -79,17 +80,23 @@ export async function start([program, ...args], ready, { env = {}, cwd = ROOT } 
     detached: true,
   });
   const closed = once(child, "close");
+  let hasEnded = false;
   // The signal goes to the whole process group, since wrangler and npm run the real server as a
-  // child.
+  // child. Once the group has ended, its id may belong to another program.
   const signal = (name) => {
     try {
-      process.kill(-child.pid, name);
+      if (!hasEnded) process.kill(-child.pid, name);
     } catch {
       // It has ended already.
     }
   };
-  const abandon = () => signal("SIGKILL");
-  process.once("exit", abandon);
+  const killGroup = () => signal("SIGKILL");
+  process.once("exit", killGroup);
+  child.once("close", () => {
+    killGroup();
+    hasEnded = true;
+    process.off("exit", killGroup);
+  });
   let output = "";
   const match = await new Promise((resolve, reject) => {
     let found = null;
@@ -101,14 +108,13 @@ export async function start([program, ...args], ready, { env = {}, cwd = ROOT } 
     child.stdout.on("data", read);
     child.stderr.on("data", read);
     closed.then(
-      ([code]) => reject(new Error(`${args.join(" ")} ended with ${code}:\n${output}`)),
+      ([code]) => reject(new Error(`${argv.join(" ")} ended with ${code}:\n${output}`)),
       reject,
     );
   });
   const stop = async (name = "SIGTERM") => {
     signal(name);
     await closed;
-    process.off("exit", abandon);
   };
   return { match, pid: child.pid, output: () => output, stop, [Symbol.asyncDispose]: () => stop() };
 }

@@ -9,11 +9,10 @@ import { unzipSync } from "fflate";
 import { writeFiles } from "../files.ts";
 import { CLI, outputOf, ROOT, start } from "../process.ts";
 import { scratchFolder } from "../scratch.ts";
-import { freePort } from "../server.ts";
 
 /** Azurite on loopback, with one empty container. */
 export async function startAzurite() {
-  const [port, key] = [await freePort(), Buffer.from(crypto.randomUUID()).toString("base64")];
+  const key = btoa(crypto.randomUUID());
   const flags = [
     "--disableTelemetry",
     "--inMemoryPersistence",
@@ -28,13 +27,13 @@ export async function startAzurite() {
       "--blobHost",
       "127.0.0.1",
       "--blobPort",
-      `${port}`,
+      "0",
     ],
-    /successfully listens/,
+    /successfully listens on (\S+)\n/,
     { env: { AZURITE_ACCOUNTS: `test:${key}` }, cwd: await scratchFolder("azurite") },
   );
   const service = new BlobServiceClient(
-    `http://127.0.0.1:${port}/test`,
+    `${azurite.match[1]}/test`,
     new StorageSharedKeyCredential("test", key),
   );
   const { containerClient } = await service.createContainer("bootseal");
@@ -68,7 +67,7 @@ export async function startInstance(env, app = undefined, node = process.execPat
   return { ...host, url: host.match[1] };
 }
 
-/** One instance, with Azurite. */
+/** Starts one instance of the function app, with an Azurite of its own as the store. */
 export async function startAzure(settings, app = undefined, node = process.execPath) {
   const azurite = await startAzurite();
   const env = { BOOTSEAL_CONTAINER_URL: azurite.containerUrl, ...settings };
