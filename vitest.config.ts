@@ -17,7 +17,7 @@ const project = (name, timeout, options = {}) => ({
 export default defineConfig({
   plugins: [
     {
-      // As the build does.
+      // The source imports shell and Python files as text, which the build also provides for.
       name: "scripts-as-text",
       load: (id) =>
         /\.(?:sh|py)$/.test(id)

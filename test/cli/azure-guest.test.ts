@@ -10,10 +10,10 @@ import {
   ovfDocument,
   PASSWORD,
   runAzureGuest,
-  script,
   toBase64,
 } from "../support/azure.ts";
 import { protect, signImds } from "../support/azure-secrets-tool.ts";
+import { script } from "../support/files.ts";
 
 const CONFIG = '{"ignition":{"version":"3.3.0"}}\r\n';
 const IDENTITY = "base.d/40-azure-identity.ign";

@@ -1,7 +1,6 @@
 import { expect, test } from "vitest";
 import { renderIdentity } from "../../shared/provisioners/cloud-init/identity.ts";
-import { script } from "../support/azure.ts";
-import { writeFiles } from "../support/files.ts";
+import { script, writeFiles } from "../support/files.ts";
 import { run } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 

@@ -42,7 +42,7 @@ test("the methods that Node's bundles get encode as the standard ones do", () =>
   expect(inNode.encoded).toEqual(inWorkerd.encoded);
 });
 
-test("they decode, and refuse, what the standard ones do", () => {
+test("the methods that Node's bundles get decode, and refuse, what the standard ones do", () => {
   for (const [index, result] of inNode.decoded.entries())
     expect(result).toEqual(inWorkerd.decoded[index]);
   const refused = inNode.decoded.filter(({ standard }) => standard === "SyntaxError").length;

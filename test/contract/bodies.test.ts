@@ -52,7 +52,7 @@ onEveryHost({}, (broker, host) => {
     }
   });
 
-  // The Functions host drops such a body.
+  // The Functions host drops a body that has no length, so on Azure the broker must refuse the call.
   test("a body with no length is read or refused, and never taken as empty", async () => {
     const revisions = [];
     for (const mark of ["a", "b", "c"]) revisions.push(await broker.publish(marked(mark)));

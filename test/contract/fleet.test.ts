@@ -61,12 +61,15 @@ onEveryHost({ settings: { BOOTSEAL_LABELS: "region=eu" } }, (broker) => {
     expect(await find("label.zone=a")).toEqual([]);
   });
 
-  test("a summary has a row for each id, and a filter that is not understood is refused", async () => {
+  test("a summary has a row for each id", async () => {
     const { body } = await broker.api("GET", "/v1/instances?view=summary&limit=1");
     expect(body).toMatchObject({
       instances: ["a"],
       summaries: [{ id: "a", state: "failed", revision: revisions.bad, seed: "closed" }],
     });
+  });
+
+  test("a filter that is not understood is refused", async () => {
     for (const query of ["stat=failed", "state=broken", "os=", "revision=abc", "os=a&cursor=junk"])
       expect((await broker.api("GET", `/v1/instances?${query}`)).status, query).toBe(400);
   });

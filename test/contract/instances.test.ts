@@ -44,7 +44,7 @@ onEveryHost({}, (broker) => {
     ]);
   });
 
-  test("a new tenant gets the channel's revision, and not the rolled-back one of the last", async () => {
+  test("a new tenant gets the channel's revision, and not the rolled-back one that the last tenant had", async () => {
     const selector = { os: "debian", channel: "tenants" };
     const good = await broker.publish(marked("good"), "tenants");
     const bad = await broker.publish(marked("bad"), "tenants");
@@ -55,17 +55,15 @@ onEveryHost({}, (broker) => {
     expect(next.body.revision).toBe(good);
   });
 
-  test("an update may not name an unknown channel, and its own layer.yaml leaves its files private", async () => {
+  test("an update may not name an unknown channel", async () => {
     await put("updated", {});
     const typo = await put("updated", { selector: { os: "debian", channel: "canry" } });
     expect([typo.status, typo.body.errors[0].field]).toEqual([400, "selector.channel"]);
-    expect(
-      (
-        await put("updated", {
-          platform: { "layer.yaml": "", "a.yaml": "#cloud-config\npassword: hunter2" },
-        })
-      ).status,
-    ).toBe(200);
+  });
+
+  test("an instance's files count as private and may hold a secret, even beside a layer.yaml", async () => {
+    const platform = { "layer.yaml": "", "a.yaml": "#cloud-config\npassword: hunter2" };
+    expect((await put("own-files", { platform })).status).toBe(201);
   });
 
   test("a record that the guest cannot use is saved as it is, with warnings whose codes the OpenAPI lists", async () => {

@@ -86,7 +86,8 @@ onEveryHost({}, (broker) => {
   });
 
   test("one guest cannot report for another", async () => {
-    const [one] = [await broker.register("one"), await broker.register("other")];
+    const one = await broker.register("one");
+    await broker.register("other");
     const verifying = await broker.register("verifying", { delivery: "token" });
     for (const token of [one.token.replace("one.", "other."), verifying.token, "other."])
       await expectProblem(await sendReport(broker, token), 404, "unknown-instance");
@@ -120,7 +121,7 @@ onEveryHost({}, (broker) => {
     await expectProblem(await sendReport(broker, token, report), 413, "too-large");
   });
 
-  test("a verifying guest reports with the token in its reply, which opens nothing", async () => {
+  test("a verifying guest reports with the token in its reply, which is good for nothing else", async () => {
     const { token } = await broker.register("agent", { delivery: "token" });
     const post = (path, body) =>
       broker.request(path, { method: "POST", body: JSON.stringify(body) });
@@ -216,7 +217,7 @@ onEveryHost({}, (broker) => {
     await sendReport(broker, token);
     expect((await patch("moving", { hostname: "a" })).body.revision).toBe(named);
     expect((await patch("moving", { selector: { channel: "Canary" } })).body.revision).toBe(canary);
-    // Its boot says nothing of a revision that it never ran.
+    // The instance never ran the canary revision, so its report does not count there.
     expect(await healthOf(broker, canary)).toMatchObject({ pending: 0, ready: 0 });
     await patch("moving", { selector: { os: "ubuntu" } });
     expect((await healthOf(broker, named)).images).toMatchObject([

@@ -1,6 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
+import { logLinesOf } from "../support/log-lines.ts";
 import { sendReport } from "../support/reports.ts";
 import { onEveryHost } from "./on-every-host.ts";
 
@@ -14,11 +15,7 @@ onEveryHost({}, (broker) => {
     const { requestId } = await (await broker.request(`/seeds/${token}/user-data`)).json();
 
     await vi.waitUntil(() => broker.output().includes(requestId), { timeout: 30_000 });
-    const lines = broker
-      .output()
-      .match(/\{"time".*\}/g)
-      .map(JSON.parse);
-    expect(lines).toMatchObject([
+    expect(logLinesOf(broker)).toMatchObject([
       { route: "/v1/revisions", caller: "admin", revision },
       { route: "/v1/channels/{channel}", caller: "admin", revision },
       { route: "/v1/instances/{id}", instance: "web", status: 201 },

@@ -1,21 +1,21 @@
+import { decodeJwt } from "jose";
 import { beforeAll, expect, test, vi } from "vitest";
-import { cloudConfig, marked, settingsOf } from "../support/catalog.ts";
+import { marked, settingsOf } from "../support/catalog.ts";
+import { layer } from "../support/layer.ts";
+import { logLinesOf } from "../support/log-lines.ts";
 import { expectProblem, onEveryHost } from "./on-every-host.ts";
 
 const DEBIAN = "7b5d0c1e-aaaa-4bbb-8ccc-0123456789ab";
-const layer = (name, manifest) => ({
-  [`${name}/layer.yaml`]: manifest,
-  [`${name}/a.yaml`]: cloudConfig(`ntp: { servers: [from-${name}] }`),
-});
+const namedLayer = (name, manifest) => layer(name, manifest, `ntp: { servers: [from-${name}] }`);
 const CATALOG = {
   "images.yaml": `
 - { name: debian-12, os: Debian, release: bookworm, arch: amd64, ids: [older, ${DEBIAN.toUpperCase()}] }
 - { name: rhel-9, os: rhel, release: 9.6, ids: [rhel-id] }`,
-  ...layer("all", ""),
-  ...layer("debian", "match: { os: debian, release: 12, arch: x86_64 }"),
-  ...layer("eu", "match: { labels: { region: eu } }"),
-  ...layer("licence", "match: { os: rhel }\nprivate: true"),
-  ...layer("us", "match: { labels: { region: us } }"),
+  ...namedLayer("all", ""),
+  ...namedLayer("debian", "match: { os: debian, release: 12, arch: x86_64 }"),
+  ...namedLayer("eu", "match: { labels: { region: eu } }"),
+  ...namedLayer("licence", "match: { os: rhel }\nprivate: true"),
+  ...namedLayer("us", "match: { labels: { region: us } }"),
 };
 const basic = (password) => ({ authorization: `Basic ${btoa(`nova:${password}`)}` });
 const layersIn = (vendorData) => settingsOf(vendorData).match(/(?<=from-)\w+/g);
@@ -36,8 +36,7 @@ onEveryHost({ settings: { BOOTSEAL_LABELS: "region=us" } }, (broker) => {
 
   async function logOf(instance) {
     await vi.waitUntil(() => broker.output().includes(instance), { timeout: 30_000 });
-    const lines = broker.output().match(/\{"time".*\}/g);
-    return JSON.parse(lines.find((line) => line.includes(instance)));
+    return logLinesOf(broker).find((line) => JSON.stringify(line).includes(instance));
   }
 
   test("an image id gets its image's vendor-data, as one JSON string", async () => {
@@ -70,13 +69,8 @@ onEveryHost({ settings: { BOOTSEAL_LABELS: "region=us" } }, (broker) => {
       const query = "?os=rhel&release=9.6";
       expect(layersIn(await broker.text(`/vendor-data${query}`))).toEqual(["all", "us"]);
       // A request with a nonce skips the cache of replies, so this tests the cache of documents.
-      const [, payload] = (
-        await broker.text(`/image-data${query}&nonce=${crypto.randomUUID()}`)
-      ).split(".");
-      expect(layersIn(JSON.parse(Buffer.from(payload, "base64url"))["vendor-data"])).toEqual([
-        "all",
-        "us",
-      ]);
+      const jws = await broker.text(`/image-data${query}&nonce=${crypto.randomUUID()}`);
+      expect(layersIn(decodeJwt(jws)["vendor-data"])).toEqual(["all", "us"]);
     };
     await expectNoLeak();
     expect(await layersFor({ "image-id": "rhel-id" })).toEqual(["all", "licence", "us"]);
@@ -113,7 +107,7 @@ onEveryHost({ settings: { BOOTSEAL_LABELS: "region=us" } }, (broker) => {
 
   test.each([
     ["an unknown image", "snapshot-1", '"snapshot-1"'],
-    ["an id that every object has", "__proto__", '"__proto__"'],
+    ["an id that is a property of every JavaScript object", "__proto__", '"__proto__"'],
     ["a server on a volume", "", "volume"],
     ["a null image", null, "volume"],
   ])("%s gets the layers with no OS condition, and a log line", async (_, imageId, cause) => {

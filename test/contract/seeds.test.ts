@@ -4,6 +4,7 @@ import { beforeAll, expect, test } from "vitest";
 import { createRecipient } from "../../shared/signing/encrypt.ts";
 import { verifyInstanceData } from "../../shared/signing/verify.ts";
 import { childrenOf, cloudConfig, ignition, marked, unit } from "../support/catalog.ts";
+import { logLinesOf } from "../support/log-lines.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
 import { expectProblem, onEveryHost } from "./on-every-host.ts";
 
@@ -151,17 +152,11 @@ onEveryHost({}, (broker) => {
       `..%2Fmine.${secret}`,
     ]) {
       for (const part of PARTS) {
-        details.add(
-          (
-            await expectProblem(
-              await broker.request(`/seed/${token}/${part}`),
-              404,
-              "unknown-instance",
-            )
-          ).detail,
-        );
+        const response = await broker.request(`/seed/${token}/${part}`);
+        details.add((await expectProblem(response, 404, "unknown-instance")).detail);
       }
     }
+    // Every refusal reads the same, so none shows which instances exist.
     expect(details.size).toBe(1);
     await expectProblem(
       await post(mine.token, (await createRecipient()).key),
@@ -173,7 +168,7 @@ onEveryHost({}, (broker) => {
     ).toBe(401);
   });
 
-  test("each request logs one line, and no line has a token, user-data or private data", async () => {
+  test("each part of a seed is logged by its route, with no token, user-data or private data", async () => {
     const { token, seedUrl, revision } = await broker.register("logged", {
       userData: btoa("tenant-bytes"),
     });
@@ -181,10 +176,7 @@ onEveryHost({}, (broker) => {
     await broker.text("/vendor-data?os=last");
     await expect.poll(broker.output, { timeout: 20_000 }).toContain('"os":"last"');
 
-    const lines = broker
-      .output()
-      .match(/\{.*"instance":"logged".*\}/g)
-      .map((line) => JSON.parse(line));
+    const lines = logLinesOf(broker).filter(({ instance }) => instance === "logged");
     expect(lines.map(({ route }) => route)).toEqual([
       "/v1/instances/{id}",
       ...PARTS.map((part) => `/seed/{token}/${part}`),

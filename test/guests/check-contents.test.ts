@@ -9,8 +9,8 @@ import { createJail, RELEASES } from "./support/cloud-init.ts";
 const SEED = "/var/lib/cloud/seed/nocloud";
 
 describe.each(RELEASES)("the check agrees with the cloud-init of Debian %s", (release) => {
-  /** Whether each input gets through the Python statement, which knows it as `text`. */
-  async function survivors(imports, statement, inputs) {
+  /** Runs a Python statement with each input as `text`, and says which of them raised no error. */
+  async function succeedsOn(imports, statement, inputs) {
     const jail = await createJail({ release });
     const code = `import json, sys, yaml\n${imports}
 for text in json.loads(sys.argv[1]):
@@ -25,7 +25,7 @@ for text in json.loads(sys.argv[1]):
 
   test("on which templates parse", async () => {
     const bodies = [...SOUND_JINJA, ...BROKEN_JINJA.map(([body]) => body)];
-    const rendered = await survivors(
+    const rendered = await succeedsOn(
       "from cloudinit.templater import render_string",
       "render_string(text, {'v1': {'region': 'x'}, 'a': 1, 'b': []})",
       bodies.map((body) => template(`#cloud-config\n${body}`)),
@@ -37,7 +37,7 @@ for text in json.loads(sys.argv[1]):
     const configs = ["2", "2.0", "0x2", '"2"', "3"]
       .map((version) => `version: ${version}\nethernets: {}`)
       .concat("version: 1\nconfig: []", 'version: "1"\nconfig: []');
-    const taken = await survivors(
+    const taken = await succeedsOn(
       "from cloudinit.net import extract_physdevs\nfrom cloudinit.net.network_state import parse_net_config_data",
       "config = yaml.safe_load(text); extract_physdevs(config); parse_net_config_data(config)",
       configs,

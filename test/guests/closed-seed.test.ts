@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { cloudConfig } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
+import { script } from "../support/files.ts";
 import { layer } from "../support/layer.ts";
 import { createJail, RELEASES, withAccounts } from "./support/cloud-init.ts";
-import { createGuest, giveSeedUrl, STAYS_UP, script, takeDisk } from "./support/reporting.ts";
+import { createGuest, giveSeedUrl, STAYS_UP, takeDisk } from "./support/reporting.ts";
 
 const CATALOG = layer("10", "", "runcmd: [echo once >>/ran]");
 // Stock images list the None datasource, which provisions a machine that finds no other.
@@ -52,7 +53,7 @@ describe.each(RELEASES)("the seed of a guest with Debian %s", (release) => {
     expect(await guest.status()).toMatchObject({ state: "ready", seed: "closed" });
   });
 
-  test("is held by files that no later boot rewrites, since a power cut could empty them", async () => {
+  test("is noted in a file that no later boot rewrites, since a power cut could empty it", async () => {
     await using guest = await provision(release);
     const changed = ["sh", "-c", "date -r /var/lib/cloud/bootseal-seed-url +%s.%N"];
     const { stdout } = await guest.jail.run(changed);
@@ -75,7 +76,10 @@ describe.each(RELEASES)("the seed of a guest with Debian %s", (release) => {
       "its tenant turns boothooks off",
       { userData: cloudConfig("vendor_data: { disabled_handlers: [text/cloud-boothook] }") },
     ],
-    ["its tenant lifts the hold", { userData: "#!/bin/sh\nrm /var/lib/cloud/instance/manual-*\n" }],
+    [
+      "its tenant removes the marker that stops cloud-init from fetching again",
+      { userData: "#!/bin/sh\nrm /var/lib/cloud/instance/manual-*\n" },
+    ],
     [
       "its tenant adds another seed URL",
       { userData: "#!/bin/sh\necho http://127.0.0.1:9/seed/a >/etc/cloud/note\n" },

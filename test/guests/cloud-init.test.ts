@@ -3,6 +3,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { cloudConfig } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
+import { logLinesOf } from "../support/log-lines.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
 import { createJail, RELEASES } from "./support/cloud-init.ts";
 import { STAYS_UP } from "./support/reporting.ts";
@@ -130,10 +131,7 @@ describe.each(RELEASES)("cloud-init of Debian %s", (release) => {
     const asksForNetwork = release === "trixie";
     if (asksForNetwork)
       expect(report.networkConfig).toEqual({ version: 2, ethernets: { eth0: { dhcp4: true } } });
-    const lines = broker
-      .output()
-      .match(/^\{.*"\/seed\/.*$/gm)
-      .map((line) => JSON.parse(line));
+    const lines = logLinesOf(broker).filter(({ route }) => route.startsWith("/seed/"));
     const parts = lines
       .filter(({ instance }) => instance === id)
       .map(({ route }) => route.split("/").at(-1));

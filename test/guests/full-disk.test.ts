@@ -8,7 +8,7 @@ import { makeKeys } from "../support/keys.ts";
 import { ROOT, start } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
-// These tests are in this suite because mounting a small disk needs root.
+// This test is in this suite because mounting a small disk needs root.
 test("on a full disk, writes say 503, reads go on, and nothing acknowledged is lost", async () => {
   const [keys, disk] = [await makeKeys(), await scratchFolder("disk")];
   const env = {

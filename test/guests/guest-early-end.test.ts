@@ -17,7 +17,7 @@ const broker = await brokerForFile({
 const { token } = await broker.register("web", { delivery: "token", userData: btoa(USER_DATA) });
 const proxy = await proxyForFile(broker);
 
-function createVm(release, mode) {
+function createVm(release, mode, deadline = "60") {
   const files = {
     "/token": token,
     "/usr/lib/bootseal/os-release": "ID=debian\n",
@@ -28,7 +28,7 @@ function createVm(release, mode) {
     "--mode",
     mode,
     "--deadline",
-    "1",
+    deadline,
     ...MODES[mode],
   ]);
 }
@@ -38,11 +38,14 @@ describe.each([
   ["beside web", "beside"],
   ["ignition", "datasource"],
 ])("boot %s fails and prints no result", (stage, mode) => {
-  const vm = createVm("bookworm", mode);
+  // The agent retries some of these replies until its deadline, so this guest's is short.
+  const hasty = createVm("bookworm", mode, "1");
+  // This guest must still be waiting when it is struck, however slow the machine is.
+  const patient = createVm("bookworm", mode);
 
   test.each(EARLY_ENDS)("on %s", async (_, behave, code, reason) => {
     proxy.behave = behave;
-    const result = await (await vm).run([LAUNCHER, "boot", ...stage.split(" ")]);
+    const result = await (await hasty).run([LAUNCHER, "boot", ...stage.split(" ")]);
     expect(result).toMatchObject({ code, stdout: "", stderr: expect.stringContaining(reason) });
   });
 
@@ -51,7 +54,7 @@ describe.each([
     ["SIGKILL", "kill -KILL $!"],
     ["a lack of memory", "prlimit --pid=$! --data=1 --core=0"],
   ])("on %s", async (_, blow) => {
-    const jail = await vm;
+    const jail = await patient;
     await jail.run(["sh", "-c", "rm -f /tmp/asked /tmp/struck; mkfifo /tmp/asked /tmp/struck"]);
     proxy.behave = async (request) => {
       await jail.run(["sh", "-c", "echo >/tmp/asked; read _ </tmp/struck"]);

@@ -13,7 +13,10 @@ const INSTALL = ["--mode", "datasource", "--token-file", "/etc/token", "--sync-e
 const broker = await brokerForFile(marked("base"));
 const proxy = await proxyForFile(broker);
 
-/** What opens each account. A key that only gets cloud-init's advice to use another is bracketed. */
+/**
+ * Lists the keys and the password of each account. A key is in brackets if it gives no shell, but
+ * only cloud-init's advice to log in as another user.
+ */
 async function loginsIn(jail) {
   const accounts = {};
   for (const [name, hash] of (await jail.read("/etc/shadow"))

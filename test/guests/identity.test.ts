@@ -1,6 +1,6 @@
-import { afterAll, describe, expect, test } from "vitest";
-import { startBroker } from "../support/broker.ts";
+import { describe, expect, test } from "vitest";
 import { cloudConfig } from "../support/catalog.ts";
+import { brokerForFile } from "../support/file-broker.ts";
 import { layer } from "../support/layer.ts";
 import { ed25519Key, PASSWORD_HASH } from "../support/ssh-keys.ts";
 import { createJail, RELEASES, withAccounts } from "./support/cloud-init.ts";
@@ -17,8 +17,8 @@ const TENANT_LOGINS = logins(TENANT_HASH, TENANT_KEY);
 const CATALOG_LOGINS = logins(CATALOG_HASH, CATALOG_KEY);
 
 const admin = { name: "ops", passwordHash: PASSWORD_HASH };
-const RECORDS = { password: "record", keys: ["record"] };
-const TENANTS = { password: "tenant", keys: ["tenant"] };
+const RECORD_ONLY = { password: "record", keys: ["record"] };
+const TENANT_ONLY = { password: "tenant", keys: ["tenant"] };
 const SSHD_CONFIG = { "/etc/ssh/sshd_config": "Include /etc/ssh/sshd_config.d/*.conf\n" };
 const CLOUD_INIT_DROP_IN = "/etc/ssh/sshd_config.d/50-cloud-init.conf";
 // Kills cloud-init in the first boot, after it has read the vendor-data and before it makes users.
@@ -29,11 +29,9 @@ const template = (config) => ({
   "10/a.yaml": `## template: jinja\n${cloudConfig(config)}`,
 });
 
-const broker = await startBroker();
-afterAll(() => broker.stop());
-await broker.publish({ "10/layer.yaml": "" });
+const broker = await brokerForFile(NO_LAYERS);
 
-/** Whose password and whose keys open each account that anything opens. */
+/** Lists the accounts that have a password or a key, with who supplied each of those. */
 async function accountsIn(jail) {
   const accounts = {};
   for (const line of (await jail.read("/etc/shadow")).trim().split("\n")) {
@@ -81,7 +79,7 @@ describe.each(RELEASES)("an instance's identity, in cloud-init of Debian %s", (r
     "the admin and a tenant's own user, given by %s, share no password or key",
     async (_, tenant) => {
       const jail = await provision(NO_LAYERS, tenant, { admin });
-      expect(await accountsIn(jail)).toEqual({ ops: RECORDS, alice: TENANTS });
+      expect(await accountsIn(jail)).toEqual({ ops: RECORD_ONLY, alice: TENANT_ONLY });
       expect(await jail.read("/etc/passwd")).toMatch(/^ops:.*:\/bin\/bash$/m);
       expect(
         (await jail.read("/etc/sudoers.d/90-cloud-init-users")).match(/^\w+(?= ALL)/gm),
@@ -92,7 +90,7 @@ describe.each(RELEASES)("an instance's identity, in cloud-init of Debian %s", (r
   test("the keys of a tenant's own user do not open a root admin", async () => {
     const tenant = `user: alice\nssh_authorized_keys: ["${TENANT_KEY}"]`;
     const jail = await provision(NO_LAYERS, tenant, { admin: { ...admin, name: "root" } });
-    expect(await accountsIn(jail)).toEqual({ root: RECORDS, alice: { keys: ["tenant"] } });
+    expect(await accountsIn(jail)).toEqual({ root: RECORD_ONLY, alice: { keys: ["tenant"] } });
   });
 
   test.each(["", "user: ops", "user:", "users: bob"])(
@@ -101,9 +99,7 @@ describe.each(RELEASES)("an instance's identity, in cloud-init of Debian %s", (r
       const jail = await provision(
         NO_LAYERS,
         `${spelling}\nssh_authorized_keys: ["${TENANT_KEY}"]`,
-        {
-          admin,
-        },
+        { admin },
       );
       expect(await accountsIn(jail)).toEqual({
         ops: { password: "record", keys: ["record", "tenant"] },
@@ -111,7 +107,7 @@ describe.each(RELEASES)("an instance's identity, in cloud-init of Debian %s", (r
     },
   );
 
-  const OPENINGS = `
+  const EVERY_KIND_OF_LOGIN = `
 user: { name: cloud, ${CATALOG_LOGINS} }
 users: [{ name: ops, ${CATALOG_LOGINS} }, { name: support, ${CATALOG_LOGINS} }]
 system_info: { default_user: { ${CATALOG_LOGINS} } }
@@ -121,13 +117,13 @@ chpasswd: { expire: false, users: [{ name: ops, password: "${CATALOG_HASH}" }] }
 ssh_pwauth: true`;
 
   test.each([
-    ["template", template(OPENINGS), ""],
-    ["template, after a first boot that was cut off,", template(OPENINGS), CUT_ONCE],
-    ["cloud-config", layer("10", "private: true", OPENINGS), ""],
+    ["template", template(EVERY_KIND_OF_LOGIN), ""],
+    ["template, after a first boot that was cut off,", template(EVERY_KIND_OF_LOGIN), CUT_ONCE],
+    ["cloud-config", layer("10", "private: true", EVERY_KIND_OF_LOGIN), ""],
   ])("a catalog's %s opens its own accounts, and never the admin's", async (_, catalog, tenant) => {
     const jail = await provision(catalog, tenant, { admin });
     expect(await accountsIn(jail)).toEqual({
-      ops: RECORDS,
+      ops: RECORD_ONLY,
       support: { password: "catalog", keys: ["catalog"] },
     });
     expect(await jail.read(CLOUD_INIT_DROP_IN)).toContain("PasswordAuthentication no");
@@ -136,7 +132,7 @@ ssh_pwauth: true`;
   test("a template's users map adds no key to the admin through the tenant's map", async () => {
     const catalog = template(`users: { ops: { ${CATALOG_LOGINS} } }`);
     const jail = await provision(catalog, `users: { alice: { ${TENANT_LOGINS} } }`, { admin });
-    expect(await accountsIn(jail)).toEqual({ ops: RECORDS, alice: TENANTS });
+    expect(await accountsIn(jail)).toEqual({ ops: RECORD_ONLY, alice: TENANT_ONLY });
   });
 
   test("a catalog's default user and the tenant's share no password or key", async () => {
@@ -152,7 +148,7 @@ ssh_pwauth: true`;
       `users: [{ name: ops, ${TENANT_LOGINS} }]`,
       { password: "tenant", keys: ["record", "tenant"] },
     ],
-    ["cloud_init_modules: [bootcmd, ssh]", RECORDS],
+    ["cloud_init_modules: [bootcmd, ssh]", RECORD_ONLY],
   ])("the admin is made as the tenant's %j asks", async (tenant, ops) => {
     expect(await accountsIn(await provision(NO_LAYERS, tenant, { admin }))).toEqual({ ops });
   });
@@ -201,7 +197,7 @@ ssh_pwauth: true`;
 
   test("a tenant can still leave the default user out", async () => {
     const jail = await provision(NO_LAYERS, `users: [{ name: alice, ${TENANT_LOGINS} }]`, {});
-    expect(await accountsIn(jail)).toEqual({ alice: TENANTS });
+    expect(await accountsIn(jail)).toEqual({ alice: TENANT_ONLY });
   });
 
   test.each([

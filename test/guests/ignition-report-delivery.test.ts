@@ -25,7 +25,7 @@ test("an Ignition guest's report outlasts a proxy's 404", async () => {
   expect(await guest.status()).toMatchObject({ state: "ready" });
 });
 
-test("it follows a redirect, as Ignition did", async () => {
+test("an Ignition guest's report follows a redirect, as Ignition did", async () => {
   await using guest = await createGuest(broker, {});
   const { seedUrl } = await broker.register("moved", {});
   guest.proxy.behave = ({ response }) =>
@@ -34,7 +34,7 @@ test("it follows a redirect, as Ignition did", async () => {
   expect(await statusOf(broker, "moved")).toMatchObject({ state: "ready" });
 });
 
-test("it is given up once the broker says that the instance is gone", async () => {
+test("an Ignition guest's report is given up once the broker says that the instance is gone", async () => {
   await using guest = await createGuest(broker, {});
   const { seedUrl } = await broker.register("deleted", {});
   await broker.api("DELETE", "/v1/instances/deleted");

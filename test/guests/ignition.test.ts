@@ -82,7 +82,7 @@ test("the tenant's config wins, and with no admin the keys go to core", async ()
   });
 });
 
-test("a tenant config that equals one of the platform's is no repeated source", async () => {
+test("Ignition merges a tenant's config that equals one of the platform's", async () => {
   expect((await seeded({}, PLATFORM)).units).toEqual({
     "platform.service": true,
     "other.service": true,
@@ -91,5 +91,6 @@ test("a tenant config that equals one of the platform's is no repeated source", 
 
 test("user-data that is no Ignition config stops the boot, and is not skipped", async () => {
   const { seedUrl } = await broker.register("wrong-format", { userData: btoa("#cloud-config\n") });
-  expect((await runIgnition({ url: `${seedUrl}ignition` })).code).not.toBe(0);
+  const { code, log } = await runIgnition({ url: `${seedUrl}ignition` });
+  expect([code, log]).toEqual([1, expect.stringContaining("config is not valid")]);
 });

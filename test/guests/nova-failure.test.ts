@@ -7,7 +7,7 @@ const RETRIES = 1;
 
 /**
  * Boots from a stand-in for Nova's metadata service, which gives `vendorData` for the broker's
- * part.
+ * part. Returns how many times cloud-init asked for that part.
  */
 async function bootWith(release, vendorData) {
   const replies = {

@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { describe, expect, test } from "vitest";
 import { folderOf, marked } from "../support/catalog.ts";
 import { codeBlock } from "../support/docs.ts";
@@ -30,9 +29,7 @@ describe.each([
   }
 
   test("prints the vendor-data of a good reply", async () => {
-    const { code, stdout, stderr } = await verify({
-      trust: JSON.parse(await readFile(broker.keys.paths.trust)),
-    });
+    const { code, stdout, stderr } = await verify();
     expect([code, stderr]).toEqual([0, ""]);
     expect(stdout.trimEnd()).toBe((await broker.text(`/vendor-data?${QUERY}`)).trimEnd());
   });

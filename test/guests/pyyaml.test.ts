@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
-import { checkCatalog } from "../../shared/check/catalog.ts";
 import { renderVendorData } from "../../shared/provisioners/cloud-init/vendor-data.ts";
 import { partsOf, settingsOf } from "../support/catalog.ts";
+import { check } from "../support/check.ts";
 import { run } from "../support/process.ts";
 
 const SCALARS = String.raw`
@@ -46,12 +46,7 @@ async function compare(documents) {
   const refused = [];
   for (const document of documents) {
     const source = `#cloud-config\n${document}`;
-    const { catalog } = await checkCatalog(
-      new Map([
-        ["a/layer.yaml", "private: true"],
-        ["a/a.yaml", source],
-      ]),
-    );
+    const { catalog } = await check({ "a/layer.yaml": "private: true", "a/a.yaml": source });
     if (!catalog) {
       refused.push(document);
       continue;
@@ -66,9 +61,7 @@ async function compare(documents) {
   }
   const { stdout, stderr } = await run(
     ["/usr/bin/python3", join(import.meta.dirname, "same-values.py")],
-    {
-      input: JSON.stringify(pairs),
-    },
+    { input: JSON.stringify(pairs) },
   );
   expect(stderr).toBe("");
   return { ...JSON.parse(stdout), refused };
@@ -80,7 +73,7 @@ test("PyYAML reads the same values from the served cloud-config as from its sour
   expect(compared).toBe(2 * DOCUMENTS.length);
 });
 
-test("and so it does for seeded runs of the characters that YAML gives meaning to", async () => {
+test("PyYAML reads the same values from both for random runs of YAML's special characters", async () => {
   const pieces = [
     ..."0019_.:-+eExbo~=<# \t,[]{}'\"|>&*!?%@\\",
     "\n  ",

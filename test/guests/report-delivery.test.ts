@@ -2,18 +2,12 @@ import { readFile } from "node:fs/promises";
 import { describe, expect, test } from "vitest";
 import { cloudConfig } from "../support/catalog.ts";
 import { brokerForFile, proxyForFile } from "../support/file-broker.ts";
+import { script } from "../support/files.ts";
 import { smbiosTable } from "../support/guest-image.ts";
 import { createCertificate, down, honest, silent } from "../support/guest-proxy.ts";
 import { layer } from "../support/layer.ts";
 import { createJail, RELEASES, withAccounts } from "./support/cloud-init.ts";
-import {
-  createGuest,
-  giveSeedUrl,
-  STAYS_UP,
-  script,
-  statusOf,
-  takeDisk,
-} from "./support/reporting.ts";
+import { createGuest, giveSeedUrl, STAYS_UP, statusOf, takeDisk } from "./support/reporting.ts";
 import { createVerifyingJail } from "./support/verifying-jail.ts";
 
 const FAILING = layer("10", "", "runcmd: [exit 1]");
@@ -30,7 +24,7 @@ const answer =
   ({ response }) =>
     void response.writeHead(status, headers).end();
 
-/** The first reports meet these, one each. All else reaches the broker. */
+/** The proxy handles the first reports with these behaviours, one each, and passes on all else. */
 function disturbing(...disturbances) {
   return (request) =>
     ((request.path.endsWith("report") && disturbances.shift()) || honest)(request);
@@ -68,7 +62,7 @@ describe.each(RELEASES)("a report from Debian %s", (release) => {
   test("outlasts a proxy that redirects or answers 404 while the broker is down", async () => {
     await using guest = await createGuest(broker, { release });
     guest.proxy.behave = disturbing(answer(302, { location: "/outage/report" }), answer(404));
-    await guest.jail.boot({ uptimeSeconds: 20 });
+    await guest.jail.boot(STAYS_UP);
     expect(await guest.status()).toMatchObject({ state: "ready" });
   });
 
@@ -177,7 +171,7 @@ exec /usr/bin/cloud-init "$@"`).content,
     expect(log + output).not.toMatch(/config-bootseal_report|cannot report/);
   });
 
-  describe("that verifies", () => {
+  describe("in a verifying guest", () => {
     async function createVm() {
       const { id, token } = await broker.register(crypto.randomUUID(), { delivery: "token" });
       const files = { [SMBIOS]: smbiosTable(`bootseal.token=${token}`) };

@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { cloudConfig } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
+import { script } from "../support/files.ts";
 import { layer } from "../support/layer.ts";
 import { multipart, part } from "../support/vendor-data.ts";
 import { RELEASES } from "./support/cloud-init.ts";
-import { createGuest, STAYS_UP, script } from "./support/reporting.ts";
+import { createGuest, STAYS_UP } from "./support/reporting.ts";
 
 const FAILS = "#!/bin/sh\necho secret-output; exit 1\n";
 const JINJA = "## template: jinja\n";

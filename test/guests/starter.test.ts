@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { script } from "../support/azure.ts";
 import { startBroker } from "../support/broker.ts";
 import { cloudConfig } from "../support/catalog.ts";
+import { script } from "../support/files.ts";
 import { ROOT } from "../support/process.ts";
 import { createJail, RELEASES } from "./support/cloud-init.ts";
 import { runIgnition } from "./support/ignition.ts";
@@ -35,8 +35,9 @@ async function boot(
   { selector = {}, userData = "", cloudCfg = {}, files = {}, before = "" } = {},
 ) {
   const { seedUrl } = await register({ os: "debian", ...selector }, userData);
+  // Only the tests of RPM distributions name an OS.
   const cloud_config_modules = [selector.os ? "yum_add_repo" : "apt_configure", "ntp", "runcmd"];
-  // As in a cloud image of Debian.
+  // Debian's cloud images have these settings.
   const apt = { preserve_sources_list: true, generate_mirrorlists: true };
   const jail = await createJail({
     release,

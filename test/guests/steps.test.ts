@@ -1,6 +1,7 @@
-import { afterAll, describe, expect, test } from "vitest";
-import { startBroker } from "../support/broker.ts";
+import { describe, expect, test } from "vitest";
 import { cloudConfig } from "../support/catalog.ts";
+import { brokerForFile } from "../support/file-broker.ts";
+import { script } from "../support/files.ts";
 import { layer } from "../support/layer.ts";
 import { multipart, part } from "../support/vendor-data.ts";
 import { createJail, RELEASES } from "./support/cloud-init.ts";
@@ -8,7 +9,6 @@ import { createJail, RELEASES } from "./support/cloud-init.ts";
 const note = (text) => `echo ${text} >>/order`;
 const appends = (text, more = "") =>
   `{ path: /order, content: "${text}\\n", append: true, ${more} }`;
-const script = (text) => ({ content: `#!/bin/sh\n${text}\n`, mode: 0o755 });
 
 const PLATFORM = {
   ...layer(
@@ -24,8 +24,8 @@ runcmd: [${note("runcmd")}]`,
 };
 const EVERY_STEP = ["bootcmd", "files", "platform-package", "deferred", "script", "runcmd"];
 
-// Stand-ins that note their turn. As the real apt-get does, this one installs nothing if a name is
-// unknown.
+// These stand-ins add a line to /order when they run. Like the real apt-get, this one installs
+// nothing if a name is unknown.
 const PROGRAMS = {
   "/var/usrlocal/bin/apt-get": script(`case "$*" in
 *misspelt*) exit 100 ;;
@@ -34,9 +34,7 @@ esac`),
   "/var/usrlocal/bin/puppet": script(`[ "$1" != agent ] || ${note("puppet")}; echo /tmp/puppet`),
 };
 
-const broker = await startBroker();
-afterAll(() => broker.stop());
-await broker.publish({ "10/layer.yaml": "" });
+const broker = await brokerForFile({ "10/layer.yaml": "" });
 
 describe.each(RELEASES)("the platform's steps, in cloud-init of Debian %s", (release) => {
   async function provision(catalog, userData = "", files = {}, bootOptions = {}) {
@@ -203,28 +201,25 @@ packages: [c]\nruncmd: [${note("e")}]`);
   });
 
   test("still run when the tenant's upgrade replaces cloud-init's modules", async () => {
-    const modules = "/var/usrlocal/lib/python3.11/dist-packages/cloudinit/config";
-    const upgrade = script(
-      `case "$*" in *dist-upgrade*) echo raise >${modules}/cc_bootcmd.py ;; esac`,
-    );
     const { seedUrl } = await broker.register(crypto.randomUUID(), {
       revision: await broker.upload(layer("10", "", `runcmd: [${note("runcmd")}]`)),
       userData: btoa(cloudConfig("package_upgrade: true")),
     });
-    const jail = await createJail({
-      release,
-      seedUrl,
-      files: { "/var/usrlocal/bin/apt-get": upgrade },
-    });
+    const jail = await createJail({ release, seedUrl });
+    const python = async (code) => (await jail.run(["python3", "-c", code])).stdout.trim();
+
     // The jail's /usr is read-only, so a copy that comes earlier on Python's path is upgraded.
+    const local = await python("import site; print(site.getsitepackages()[0])");
     const installed = "/usr/lib/python3/dist-packages/cloudinit";
-    await jail.run(["sh", "-ec", `mkdir -p ${modules}; cp -a ${installed} ${modules}/../..`]);
+    await jail.run(["sh", "-ec", `mkdir -p ${local}; cp -a ${installed} ${local}`]);
+    const module = `${local}/cloudinit/config/cc_bootcmd.py`;
+    expect(await python("import cloudinit.config.cc_bootcmd as m; print(m.__file__)")).toBe(module);
+    const upgrade = script(`case "$*" in *dist-upgrade*) echo raise >${module} ;; esac`);
+    await jail.write("/var/usrlocal/bin/apt-get", upgrade.content, upgrade.mode);
+
     await jail.run(["sh", "-c", "cloud-init init --local; cloud-init init; cloud-init modules"]);
     expect((await jail.run(["cloud-init", "modules", "--mode=final"])).code).toBe(0);
-    expect([await jail.read(`${modules}/cc_bootcmd.py`), await jail.read("/order")]).toEqual([
-      "raise\n",
-      "runcmd\n",
-    ]);
+    expect([await jail.read(module), await jail.read("/order")]).toEqual(["raise\n", "runcmd\n"]);
   });
 
   test("leave cloud-init's copy of the tenant's config as it is without them", async () => {

@@ -14,19 +14,19 @@ describe.each(Object.entries(ENCODINGS))("user-data in %s", (_, encode) => {
   async function register(text) {
     const userData = encode(text).toString("base64");
     const { seedUrl, warnings } = await broker.register(crypto.randomUUID(), { userData });
-    return { seedUrl, isNamed: warnings.some(({ code }) => code === "user-data-encoding") };
+    return { seedUrl, isWarned: warnings.some(({ code }) => code === "user-data-encoding") };
   }
 
   test.each(RELEASES)("gets a warning just when the cloud-init of %s drops it", async (release) => {
-    const { seedUrl, isNamed } = await register(cloudConfig("final_message: tenant"));
+    const { seedUrl, isWarned } = await register(cloudConfig("final_message: tenant"));
     const report = await (await createJail({ release, seedUrl })).boot();
-    expect(report.cloudConfig.final_message).toBe(isNamed ? "platform" : "tenant");
+    expect(report.cloudConfig.final_message).toBe(isWarned ? "platform" : "tenant");
   });
 
   test("gets a warning just when Ignition fails on it", async () => {
-    const { seedUrl, isNamed } = await register(ignition());
+    const { seedUrl, isWarned } = await register(ignition());
     const { code, log } = await runIgnition({ url: `${seedUrl}ignition` });
-    expect([code !== 0, log.includes("config is not valid")]).toEqual([isNamed, isNamed]);
+    expect([code !== 0, log.includes("config is not valid")]).toEqual([isWarned, isWarned]);
   });
 });
 
@@ -43,6 +43,6 @@ test.each([
     userData: Buffer.from(content).toString("base64"),
   });
   const { code } = await runIgnition({ url: `${seedUrl}ignition` });
-  const isNamed = warnings.some((it) => it.code === "user-data-not-ignition");
-  expect([code !== 0, isNamed]).toEqual([fails, fails]);
+  const isWarned = warnings.some((it) => it.code === "user-data-not-ignition");
+  expect([code !== 0, isWarned]).toEqual([fails, fails]);
 });

@@ -1,5 +1,5 @@
 import { cp } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { cloudConfig, ignition, unit } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
@@ -16,7 +16,7 @@ describe.each(RELEASES)("with the validators of Debian %s", (release) => {
     await cp(process.execPath, at("opt/node"));
     await cp(await ignitionValidatePath(), at("opt/bin/ignition-validate"), { dereference: true });
     await cp(join(ROOT, "dist/cli"), at("opt/cli"), { recursive: true });
-    await writeFiles(dirname(at("opt/cli")), { "package.json": '{ "type": "module" }' });
+    await writeFiles(at("opt"), { "package.json": '{ "type": "module" }' });
     await prepare(at("catalog"));
     const { code, stdout, stderr } = await jail.run([
       "sh",
@@ -35,7 +35,7 @@ describe.each(RELEASES)("with the validators of Debian %s", (release) => {
     expect([code, problems, idle]).toEqual([0, [], []]);
   });
 
-  test("they see a layer with each once it is filled, for each shape of values", async () => {
+  test("they check a layer that uses `each` after it is filled in, once for each shape of values", async () => {
     const files = {
       "values.yaml": "region: { a: { ntp: [a] }, b: { ntp: [b, c] }, c: { ntp: 5 } }",
       "a/layer.yaml": "each: region",

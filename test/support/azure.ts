@@ -1,7 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { sha512Crypt } from "../../shared/sources/azure/sha512-crypt.ts";
-import { writeFiles } from "./files.ts";
+import { script, writeFiles } from "./files.ts";
 import { AGENT, run } from "./process.ts";
 import { scratchFolder } from "./scratch.ts";
 import { startStandIn } from "./server.ts";
@@ -10,7 +10,6 @@ import { ed25519Key } from "./ssh-keys.ts";
 export const PASSWORD = " c0rrect <hörse> & battery ";
 export const [IMDS_KEY, OVF_KEY] = [ed25519Key("imds"), ed25519Key("ovf")];
 export const toBase64 = (data) => Buffer.from(data).toString("base64");
-export const script = (body) => ({ content: `#!/bin/sh\n${body}\n`, mode: 0o755 });
 
 export function imdsReply(compute = {}, extended = {}) {
   return {
@@ -99,15 +98,8 @@ export async function runAzureGuest({
   const result = await run(
     [
       ...[...AGENT, "azure", "--imds-url", server.url, "--ovf", "ovf-env.xml", "--out", out],
-      ...[
-        "--os-release",
-        "os-release",
-        "--secrets-tool",
-        "./tool",
-        "--proxy-agent",
-        "./proxy",
-        ...args,
-      ],
+      ...["--os-release", "os-release", "--secrets-tool", "./tool", "--proxy-agent", "./proxy"],
+      ...args,
     ],
     { cwd: folder, env },
   );

@@ -19,8 +19,8 @@ const WITH_SHA256 = {
 const [COMMON_NAME, ALTERNATIVE_NAME] = [oid("550403"), oid("551d11")];
 
 /**
- * A self-signed certificate for an IPv4 address or a name. Node cannot make one, and `npm test` may not need
- * openssl.
+ * A self-signed certificate for an IPv4 address or a name. Node cannot make one, and `npm test`
+ * must run without openssl.
  */
 export function selfSigned(privateKey, address = "127.0.0.1") {
   const algorithm = WITH_SHA256[privateKey.asymmetricKeyType];

@@ -9,7 +9,7 @@ export async function repositoryOf(files = {}) {
   return cwd;
 }
 
-/** What `git add -A` takes, less the .gitignore files. It makes the repository if there is none. */
+/** Lists what `git add -A` stages, except .gitignore files. It makes the repository if needed. */
 export async function staged(cwd) {
   await git(cwd, "init");
   await git(cwd, "add", "-A");

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 
-// Written apart from the product's own description of the spec, so that a mistake there is not
-// repeated here.
+// Generates Ignition configs, valid and not. It shares nothing with the product's description of
+// the spec, so that a mistake there is not repeated here.
 
 const SHA512 = `sha512-${"ab".repeat(64)}`;
 const GUID = "0fc63daf-8483-4772-8e79-3d69d8477de4";

@@ -19,8 +19,8 @@ const ZIPPED = file({
 });
 
 /**
- * Configs that are each valid but fail the boot together, with what Bootseal and Ignition say of
- * them.
+ * Configs that are each valid but fail the boot together, each with Bootseal's message and
+ * then Ignition's.
  */
 export const BAD_MERGES = [
   ["an inherited hash", [HASHED, PLAIN], /inherits the hash/, /hash verification failed/],

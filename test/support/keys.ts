@@ -3,7 +3,7 @@ import { readText } from "../../infra/files.ts";
 import { createApiToken, SCOPES } from "../../shared/access/api-tokens.ts";
 import { scratchFolder } from "./scratch.ts";
 
-export const ISSUER = "https://boot.example.com";
+const ISSUER = "https://boot.example.com";
 
 /** A key folder, the settings that go with it, and one more API token for each scope. */
 export async function makeKeys({ days = 365 } = {}) {

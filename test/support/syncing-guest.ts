@@ -63,7 +63,7 @@ export async function createSyncingGuest({ broker, url }, id, record, keyFile = 
     write: (files) => writeFiles(root, files),
     sync: () => inside([...AGENT, "sync"]),
     password: async () => (await read("/etc/shadow")).match(/^ops:([^:]*)/m)[1],
-    /** The lines of a key file, with each mark shortened to a star. */
+    /** The lines of a key file, with the agent's " bootseal:…" tag shortened to a star. */
     keys: async (path = keyFile) =>
       (await read(path))
         .replace(/ bootseal:\w{16}$/gm, " *")

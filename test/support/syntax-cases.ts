@@ -13,7 +13,7 @@ export const SOUND_JINJA = [
   "a: b }} %} #}",
 ];
 
-/** Bodies that it does not, each with the line in the body and the reason that the check gives. */
+/** Bodies that jinja refuses, each with the line and the reason that the check reports. */
 export const BROKEN_JINJA = [
   ['{% if v1.region == "x" %}\ntimezone: {{ v1.region', 2, "this {{ is never closed"],
   ["a: 1\n{% if a %}", 2, "this if is never ended; add {% endif %}"],

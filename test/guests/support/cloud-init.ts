@@ -20,7 +20,6 @@ export interface JailOptions {
   cloudCfg?: CloudCfg;
   /** Written last, so they can replace /etc/os-release or add to /usr and /sys/class/dmi/id. */
   files?: Files;
-  kernelArgs?: string[];
   /** Each boot looks like one under systemd, and runs the units that cloud-init-local wants. */
   systemd?: boolean;
 }
@@ -120,7 +119,7 @@ async function bootJail(
 }
 
 export async function createJail(options: JailOptions = {}): Promise<Jail> {
-  const { release = "bookworm", seedUrl, cloudCfg = {}, files = {}, kernelArgs = [] } = options;
+  const { release = "bookworm", seedUrl, cloudCfg = {}, files = {} } = options;
   const cloudInit = await cacheEntry(`cloud-init-${release}`);
   const root = await scratchFolder("jail");
   await outputOf([join(import.meta.dirname, "jail/create.sh"), root, cloudInit]);
@@ -135,7 +134,7 @@ export async function createJail(options: JailOptions = {}): Promise<Jail> {
   });
 
   // cloud-init reads this variable in place of the host's /proc/cmdline.
-  const commandLine = `DEBUG_PROC_CMDLINE=${["ro", ...kernelArgs].join(" ")}`;
+  const commandLine = "DEBUG_PROC_CMDLINE=ro";
   const enter = [join(import.meta.dirname, "jail/enter.sh"), root, cloudInit, commandLine];
   const jail: Jail = {
     root,

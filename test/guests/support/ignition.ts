@@ -15,9 +15,6 @@ export interface IgnitionOptions {
   systemFiles?: Files;
   /** Also runs the files stage, into `root`. It cannot make users. */
   writesFiles?: boolean;
-  fetchTimeoutSeconds?: number;
-  /** Throws after this long. Without `httpTotal`, Ignition retries a referenced config for ever. */
-  timeoutMs?: number;
 }
 
 export interface IgnitionConfig {
@@ -70,29 +67,18 @@ async function mergedConfig(folder: string, runStage: RunStage): Promise<Ignitio
 
 /** Runs the fetch stage of Debian 12's Ignition 2.14, which knows specs up to 3.3.0. */
 export async function runIgnition(options: IgnitionOptions): Promise<IgnitionResult> {
-  const {
-    url,
-    systemDir,
-    systemFiles = {},
-    fetchTimeoutSeconds = 10,
-    timeoutMs = 30_000,
-  } = options;
+  const { url, systemDir, systemFiles = {} } = options;
   await requireLoopbackOnly();
-  const binary = join(
-    await cacheEntry("ignition-bookworm"),
-    "usr/lib/dracut/modules.d/30ignition/ignition",
-  );
   const folder = await scratchFolder("ignition");
   if (systemDir)
     await cp(systemDir, join(folder, "system"), { recursive: true, dereference: true });
   await writeFiles(join(folder, "system"), systemFiles);
   await writeFiles(folder, { cmdline: url ? `ignition.config.url=${url}\n` : "\n" });
 
-  const launch = [join(import.meta.dirname, "ignition-stage.sh"), binary, folder];
+  const launch = [join(import.meta.dirname, "ignition-stage.sh"), await ignitionPath(), folder];
+  // Without `httpTotal`, Ignition retries a referenced config for ever, so the stage has a limit.
   const runStage: RunStage = (stage) =>
-    run([...launch, `--stage=${stage}`, `--fetch-timeout=${fetchTimeoutSeconds}s`], {
-      timeoutMs,
-    });
+    run([...launch, `--stage=${stage}`, "--fetch-timeout=10s"], { timeoutMs: 30_000 });
   const fetched = await runStage("fetch");
   const { code, stdout, stderr } =
     options.writesFiles && fetched.code === 0 ? await runStage("files") : fetched;
@@ -100,13 +86,24 @@ export async function runIgnition(options: IgnitionOptions): Promise<IgnitionRes
   return { code, log: stdout + stderr, config, root: join(folder, "root") };
 }
 
+export async function ignitionPath(): Promise<string> {
+  return join(
+    await cacheEntry("ignition-bookworm"),
+    "usr/lib/dracut/modules.d/30ignition/ignition",
+  );
+}
+
 export async function ignitionValidatePath(): Promise<string> {
   return join(await cacheEntry("ignition-bookworm"), "usr/bin/ignition-validate");
 }
 
+let networkCheck: Promise<void> | undefined;
+
 /** An unknown key is only a warning in the output, with exit code 0. */
 export async function validateIgnition(config: FileContent): Promise<CommandResult> {
-  await requireLoopbackOnly();
+  // One file validates thousands of configs, and the check costs as much as each of them.
+  networkCheck ??= requireLoopbackOnly();
+  await networkCheck;
   return run([process.env.IGNITION_VALIDATE ?? (await ignitionValidatePath()), "-"], {
     input: config,
   });

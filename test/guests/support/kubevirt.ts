@@ -4,7 +4,7 @@ import { folderOf } from "../../support/catalog.ts";
 import type { Files } from "../../support/files.ts";
 import { ANNOTATION } from "../../support/kubevirt.ts";
 import { run } from "../../support/process.ts";
-import { cacheEntry } from "./cache.ts";
+import { ignitionPath } from "./ignition.ts";
 import { requireLoopbackOnly } from "./loopback.ts";
 
 const FIRMWARE_CONFIG = "firmware/qemu_fw_cfg/by_name/opt/com.coreos/config";
@@ -35,10 +35,7 @@ export async function fetchInInstance(
   systemFiles: Files = {},
 ) {
   await requireLoopbackOnly();
-  const binary = join(
-    await cacheEntry("ignition-bookworm"),
-    "usr/lib/dracut/modules.d/30ignition/ignition",
-  );
+  const binary = await ignitionPath();
   const system = Object.entries(systemFiles).map(([name, content]) => [`system/${name}`, content]);
   const folder = await folderOf({ ...devicesOf(instance), ...Object.fromEntries(system) });
   const script = join(import.meta.dirname, "kubevirt-fetch.sh");

@@ -12,8 +12,8 @@ function leavesOf(element, path = element.name) {
 /**
  * A stand-in for Azure's wire server, on loopback. Its routes and headers are those that
  * cloud-init, Afterburn and WALinuxAgent use, and its goal state has the elements of those that
- * WALinuxAgent's tests recorded. It answers with each of `troubles`, which are statuses or bodies,
- * before it behaves.
+ * WALinuxAgent's tests recorded. Each request takes the next entry of `troubles`, if there is one,
+ * and gets that status or body in place of the right reply.
  */
 export async function startWireServer() {
   const wire = { requests: [], reports: [], troubles: [] };

@@ -30,7 +30,7 @@ async function invoke(incoming) {
   );
   if (!trigger.methods.includes(incoming.method) || !incoming.url.startsWith(`/${routePrefix}`))
     return { statusCode: "404", headers: {} };
-  // As Azure's front end does.
+  // Azure's front end adds the caller's address and port to X-Forwarded-For.
   const peer = `${incoming.socket.remoteAddress}:${incoming.socket.remotePort}`;
   const forwarded = [incoming.headers["x-forwarded-for"], peer].filter(Boolean).join(", ");
   const http = {

@@ -13,9 +13,7 @@ export async function startNode(settings) {
   const server = await start(
     [process.execPath, join(ROOT, "dist/node/server.js")],
     /Listening on (\S+)\n/,
-    {
-      env,
-    },
+    { env },
   );
   return { ...server, url: server.match[1], database: env.BOOTSEAL_DATABASE };
 }
