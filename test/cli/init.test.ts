@@ -3,8 +3,10 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { optionalDependencies as pinnedNode } from "../../infra/build/pinned-node/package.json";
 import { folderOf } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
+import { staged } from "../support/git.ts";
 import { bootseal, run } from "../support/process.ts";
 import { makeProject, vendoredCli } from "../support/project.ts";
 
@@ -30,23 +32,52 @@ test("nothing in a new project fetches Bootseal by name", async () => {
   const { dependencies, devDependencies } = JSON.parse(
     await readFile(join(project, "package.json"), "utf8"),
   );
-  expect(Object.keys({ ...dependencies, ...devDependencies })).toEqual(["wrangler"]);
+  expect(dependencies).toEqual({ bootseal: "file:vendor/bootseal" });
+  expect(Object.keys(devDependencies)).toEqual(["@types/node", "wrangler"]);
   const pattern = "(npx|npm (i|install|exec|add))( +-[^ ]+)* +bootseal(@| |$)";
   const search = await run(["grep", "-rEn", "--exclude-dir=dist", pattern, "."], { cwd: project });
   expect(search).toMatchObject({ code: 1, stdout: "" });
 });
 
 test("init overwrites nothing, and says what it kept", async () => {
-  const cwd = await folderOf({ "package.json": "{}", "wrangler.toml": "mine" });
+  const cwd = await folderOf({ "README.md": "mine", "wrangler.toml": "mine" });
   const { code, stderr } = await bootseal(["init"], { cwd });
   expect(code).toBe(0);
-  expect(stderr).toContain("Kept your package.json.\nKept your wrangler.toml.");
+  expect(stderr).toContain("Kept your README.md.\nKept your wrangler.toml.");
   expect(await readFile(join(cwd, "wrangler.toml"), "utf8")).toBe("mine");
   expect(await bootseal(["init"], { cwd })).toMatchObject({
     code: 1,
     stderr: expect.stringContaining("catalog exists"),
   });
 });
+
+test("a package.json that exists gains what it lacks, and keeps all of its own", async () => {
+  const own = {
+    name: "site",
+    scripts: { bootseal: "mine", test: "true" },
+    dependencies: { wrangler: "4.0.0" },
+  };
+  const cwd = await folderOf({ "package.json": `\ufeff${JSON.stringify(own)}\r\n` });
+  expect((await bootseal(["init"], { cwd })).stderr).toContain("entries to your package.json");
+  const manifest = JSON.parse(await readFile(join(cwd, "package.json"), "utf8"));
+  expect(manifest).toMatchObject({ ...own, optionalDependencies: pinnedNode });
+  expect(Object.keys(manifest)[0]).toBe("name");
+  expect(manifest).not.toHaveProperty("type");
+  expect(manifest).not.toHaveProperty("devDependencies.wrangler");
+  expect((await bootseal(["init", "--upgrade"], { cwd })).stderr).not.toContain("package.json");
+});
+
+test.each(["{", "[]", '{ "scripts": [] }'])(
+  "a package.json of %s is refused before anything is made",
+  async (text) => {
+    const cwd = await folderOf({ "package.json": text });
+    expect(await bootseal(["init"], { cwd })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("package.json is not valid"),
+    });
+    expect(await readdir(cwd)).toEqual(["package.json"]);
+  },
+);
 
 test("with --from, images get that vendor-data alone, once the layer is opened as init says", async () => {
   const cwd = await folderOf({ good: "#cloud-config\ntimezone: Europe/Paris\n", bad: "" });
@@ -76,7 +107,7 @@ test("an import that leaves out a part makes the rest, keeps that part, and fail
   expect(await readFile(join(layer, "IMPORT.md"), "utf8")).toContain("https://example.com/more");
 });
 
-test("--upgrade replaces the project's copy of Bootseal, and nothing else", async () => {
+test("--upgrade replaces the project's copy of Bootseal, and keeps its settings", async () => {
   const project = await makeProject();
   await writeFile(vendoredCli(project)[1], "process.exit(9)");
   await writeFile(join(project, "wrangler.toml"), "mine");
@@ -115,6 +146,13 @@ test("--upgrade keeps what the user added or edited, and drops what is no longer
   expect(await read("wrangler.toml")).not.toBe("edited");
   expect(existsSync(join(copy, "docs/old.md"))).toBe(false);
   expect(await readdir(join(project, "vendor"))).toEqual(["bootseal"]);
+});
+
+test("--upgrade says nothing of the packages that npm put inside the copy", async () => {
+  const project = await makeProject();
+  await writeFiles(project, { "vendor/bootseal/node_modules/zod/index.js": "npm's" });
+  expect((await bootseal(["init", project, "--upgrade"])).stderr).not.toContain("Kept");
+  expect((await staged(project)).filter((it) => it.includes("node_modules"))).toEqual([]);
 });
 
 test("--upgrade of a copy with no list of its files drops only old chunks", async () => {

@@ -5,13 +5,30 @@ import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
+import { git, staged } from "../support/git.ts";
 import { run } from "../support/process.ts";
 import { makeProject } from "../support/project.ts";
 import { boot, expectInert, failedIn, HOSTILE_STEP, READY } from "../support/reporting.ts";
+import { scratchFolder } from "../support/scratch.ts";
 import { runTool } from "./tools.ts";
 
 const WORKFLOW = ".github/workflows/catalog.yml";
-const cwd = await makeProject();
+// A runner has only what was committed, and the Node 24 that the workflow sets up.
+const project = await makeProject();
+const cwd = await scratchFolder("runner");
+await staged(project);
+await git(
+  project,
+  "-c",
+  "user.name=test",
+  "-c",
+  "user.email=test@example.com",
+  "commit",
+  "--no-gpg-sign",
+  "-m",
+  "Begin",
+);
+await git(project, "clone", ".", cwd);
 
 test("the workflow passes actionlint", async () => {
   expect(await runTool(["actionlint", WORKFLOW], cwd)).toMatchObject({

@@ -1,6 +1,6 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { cp } from "node:fs/promises";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { addIgnoreLines } from "../../../functions/hosts/node/hide-from-git.ts";
 import { version } from "../../../package.json";
@@ -9,7 +9,9 @@ import { readText, writeAtomically } from "../../files.ts";
 import { packageFile } from "../../package-files.ts";
 import { say } from "../output.ts";
 import { projectFiles } from "../project/files.ts";
+import { completeManifest, type Manifest, readManifest } from "../project/manifest.ts";
 import { isVendored, VENDOR, vendorPackage } from "../project/vendor.ts";
+import { shellWord } from "../shell-word.ts";
 
 interface InitOptions {
   from?: string;
@@ -22,9 +24,7 @@ export function addTo(program: Command): void {
     .description("make a starter catalog in DIR/catalog, and the files to deploy it")
     .argument("[dir]", "where", ".")
     .option("--from <file>", "begin with this vendor-data, in place of the starter's layers")
-    .addOption(
-      new Option("--upgrade", `only replace DIR/${VENDOR} with this version`).conflicts("from"),
-    )
+    .addOption(new Option("--upgrade", `replace DIR/${VENDOR} with this version`).conflicts("from"))
     .action((folder: string, options: InitOptions) =>
       options.upgrade ? upgrade(folder) : init(folder, options),
     );
@@ -40,13 +40,12 @@ async function init(folder: string, { from }: InitOptions): Promise<void> {
       ? undefined
       : await (await import("../import-vendor-data.ts")).layerFromVendorData(from);
 
+  await setUpNpmAndGit(folder, await readManifest(folder));
   for (const [name, text] of await projectFiles()) {
     const path = join(folder, name);
     if (existsSync(path)) say(`Kept your ${path}.`);
     else await writeAtomically(path, text, 0o644);
   }
-  const ignored = await readText(packageFile("infra/project/project.gitignore"));
-  addIgnoreLines(folder, ignored.trim().split(/\r?\n/));
   if (existsSync(join(folder, VENDOR))) say(`Kept your ${join(folder, VENDOR)}.`);
   else await vendorPackage(folder);
 
@@ -57,15 +56,33 @@ async function init(folder: string, { from }: InitOptions): Promise<void> {
     await cp(packageFile("infra/catalog"), catalog, { recursive: true });
   }
   say(
-    `Made ${catalog}, and the files to deploy it. List your own images in its images.yaml. To try it, in ${folder}:`,
-    `  node ${VENDOR}/dist/cli/bootseal.js serve --catalog catalog`,
+    `Made ${catalog}, and the files to deploy it. List your own images in its images.yaml. To try it:`,
+    `  cd ${shellWord(resolve(folder))}`,
+    // The checkout's broker may still be running on the default port.
+    "  npm run -s bootseal -- serve --catalog catalog --port 8081",
   );
   layer?.report(catalog);
 }
 
 async function upgrade(folder: string): Promise<void> {
   if (!isVendored(folder)) throw failed(`${folder} was not made by bootseal init`);
+  // It is read first, so that a package.json that is not valid stops the upgrade before it begins.
+  const manifest = await readManifest(folder);
   for (const path of await vendorPackage(folder))
     say(`Kept ${path}, which is not part of this version.`);
-  say(`${join(folder, VENDOR)} is now Bootseal ${version}. Commit it, and deploy again.`);
+  await setUpNpmAndGit(folder, manifest);
+  say(
+    `${join(folder, VENDOR)} is now Bootseal ${version}. Run npm install in ${folder}, commit, and deploy again.`,
+  );
+}
+
+async function setUpNpmAndGit(folder: string, own: Manifest | undefined): Promise<void> {
+  // The checkout's own package.json already runs Bootseal, and must keep matching its lock file.
+  if (existsSync(folder) && realpathSync(folder) === realpathSync(packageFile("."))) return;
+  if ((await completeManifest(folder, own)) && own)
+    say(
+      `Added Bootseal's entries to your ${join(folder, "package.json")}. On Linux, its scripts will run on the Node that it now pins.`,
+    );
+  const ignored = await readText(packageFile("infra/project/project.gitignore"));
+  addIgnoreLines(folder, ignored.trim().split(/\r?\n/));
 }

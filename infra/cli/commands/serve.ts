@@ -22,6 +22,7 @@ import {
 } from "../keys/key-folder.ts";
 import { wholeNumber } from "../options.ts";
 import { counted, say, shortRevision } from "../output.ts";
+import { shellWord } from "../shell-word.ts";
 import { changesOf, fingerprint } from "../watch-folder.ts";
 
 interface ServeOptions {
@@ -108,20 +109,19 @@ function sayNotPublished(error: unknown): void {
 
 function sayHowToTry(url: string, paths: KeyFolder): void {
   // Under npm, the command is not on the PATH of the shell that this is pasted into.
+  const script = "npm run -s bootseal --";
   const command =
-    { start: "npm run -s bootseal --", npx: "npx bootseal" }[
+    { start: script, bootseal: script, npx: "npx bootseal" }[
       process.env.npm_lifecycle_event ?? ""
     ] ?? "bootseal";
-  const word = (path: string): string =>
-    /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
   say(
     "",
     "Fetch a signed reply, and verify it:",
     `  curl -sS '${url}/image-data?os=ubuntu&release=24.04' -o reply.jws`,
-    `  ${command} verify reply.jws --trust ${word(paths.trust)} --os ubuntu --release 24.04 --readable`,
+    `  ${command} verify reply.jws --trust ${shellWord(paths.trust)} --os ubuntu --release 24.04 --readable`,
     "",
     "Use the management API:",
-    `  export BOOTSEAL_URL=${url} BOOTSEAL_TOKEN=$(cat ${word(paths.adminToken)})`,
+    `  export BOOTSEAL_URL=${url} BOOTSEAL_TOKEN=$(cat ${shellWord(paths.adminToken)})`,
     "",
   );
 }

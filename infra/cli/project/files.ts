@@ -1,5 +1,4 @@
-import { devDependencies } from "../../../package.json";
-import { readText, toJsonFile } from "../../files.ts";
+import { readText } from "../../files.ts";
 import { packageFile } from "../../package-files.ts";
 import { VENDOR } from "./vendor.ts";
 
@@ -12,17 +11,11 @@ const DEPLOYMENT = [
   "infra/systemd/settings.env",
 ];
 
-/** Returns the files that `init` writes beside the catalog, by path. */
+/** Returns the files that `init` writes beside the catalog and package.json, by path. */
 export async function projectFiles(): Promise<Map<string, string>> {
   const read = (path: string): Promise<string> => readText(packageFile(path));
-  const manifest = {
-    private: true,
-    scripts: { bootseal: `node ${VENDOR}/dist/cli/bootseal.js` },
-    devDependencies: { wrangler: devDependencies.wrangler },
-  };
   const files = new Map([
     ["README.md", await read("infra/project/README.md")],
-    ["package.json", toJsonFile(manifest)],
     [".github/workflows/catalog.yml", await read("infra/project/catalog.yml")],
     ["wrangler.toml", (await read("wrangler.toml")).replace('main = "', `main = "${VENDOR}/`)],
   ]);

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { cp, mkdir, mkdtempDisposable, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod/mini";
-import { bin, license, name, type, version } from "../../../package.json";
+import { bin, dependencies, exports, license, name, type, version } from "../../../package.json";
 import { failed } from "../../../shared/errors.ts";
 import { readJsonFile, toJsonFile } from "../../files.ts";
 import { filesIn, packageFile } from "../../package-files.ts";
@@ -14,8 +14,17 @@ import { filesIn, packageFile } from "../../package-files.ts";
  */
 export const VENDOR = "vendor/bootseal";
 
-// The bundles hold their own dependencies. The library does not, and is left out.
-const BUNDLES = ["cli", "guest", "node", "azure", "cloudflare"].map((bundle) => `dist/${bundle}`);
+// Every bundle holds its own dependencies, but the library's types refer to those of these packages.
+const { hono, jose, "js-yaml": yaml, zod } = dependencies;
+const PACKAGE = {
+  name,
+  version,
+  license,
+  type,
+  bin,
+  exports,
+  dependencies: { hono, jose, "js-yaml": yaml, zod },
+};
 
 // This holds the digest of each file in the copy, so that an upgrade can tell them from the user's.
 const MANIFEST = "files.json";
@@ -45,15 +54,15 @@ export async function vendorPackage(project: string): Promise<string[]> {
 }
 
 async function copyPackage(draft: string): Promise<Digests> {
-  for (const path of [...BUNDLES, "infra", "docs", "wrangler.toml", "LICENSE"]) {
+  for (const path of ["dist", "infra", "docs", "wrangler.toml", "LICENSE"]) {
     await cp(packageFile(path), join(draft, path), {
       recursive: true,
-      filter: (it) => !it.endsWith(".ts"),
+      filter: (it) => path === "dist" || !it.endsWith(".ts"),
     });
   }
   await cp(packageFile("infra/project/vendor.gitignore"), join(draft, ".gitignore"));
   await cp(packageFile("infra/project/vendor.gitattributes"), join(draft, ".gitattributes"));
-  await writeFile(join(draft, "package.json"), toJsonFile({ name, version, license, type, bin }));
+  await writeFile(join(draft, "package.json"), toJsonFile(PACKAGE));
   const digests: Digests = {};
   for (const path of filesIn(draft)) digests[path] = await digestOf(join(draft, path));
   await writeFile(join(draft, MANIFEST), toJsonFile(digests));
@@ -66,7 +75,7 @@ async function replaceFiles(target: string, draft: string, digests: Digests): Pr
   const earlier = existsSync(manifest) ? await readJsonFile(manifestSchema, manifest) : undefined;
   const kept: string[] = [];
   for (const path of filesIn(target)) {
-    if (path === MANIFEST) continue;
+    if (path === MANIFEST || path.startsWith("node_modules/")) continue;
     const file = join(target, path);
     if (!Object.hasOwn(digests, path)) {
       const isOurs = earlier
