@@ -4,6 +4,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { onEveryHost } from "../contract/on-every-host.ts";
 import { marked } from "../support/catalog.ts";
 import { eventLogOf, GOOD_BOOT, IMAGE_PIN } from "../support/evidence/boot.ts";
+import { UKI_SECTIONS } from "../support/evidence/efi.ts";
 import { attest, register } from "../support/evidence/machines.ts";
 import { unseal } from "../support/evidence/tpm.ts";
 import { writeFiles } from "../support/files.ts";
@@ -123,7 +124,7 @@ test("systemd-measure predicts the same PCR 11 as measure, in each phase", async
   // Any EFI program can stand for the kernel. The sections are in no order, and of odd sizes.
   const sections = {
     initrd: "i".repeat(70_001),
-    cmdline: "quiet",
+    cmdline: UKI_SECTIONS[".cmdline"],
     linux: await readFile(stub),
     osrel: "ID=test\n",
     pcrpkey: "a key",

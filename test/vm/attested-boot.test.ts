@@ -1,8 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
-import { cacheEntry } from "../guests/support/cache.ts";
+import { afterAll, afterEach, beforeAll, describe, expect, test, vi } from "vitest";
 import { requireLoopbackOnly } from "../guests/support/loopback.ts";
 import { folderOf } from "../support/catalog.ts";
 import { codeBlock } from "../support/docs.ts";
@@ -12,6 +11,7 @@ import { scratchFolder } from "../support/scratch.ts";
 import { configureTpmCa } from "../support/swtpm.ts";
 import { chooseAccelerator } from "./support/accelerator.ts";
 import { baseImage } from "./support/image.ts";
+import { OVMF_VARIABLES, ukifyCommand, variablesWithSystemdOptions } from "./support/uefi.ts";
 import { BOOT_MS } from "./support/verifying.ts";
 
 const SECRET = "the secret is 42";
@@ -23,6 +23,11 @@ const env = {};
 const servers = {};
 const step = (marker, more = {}) =>
   outputOf(block(marker), { cwd, env: { ...env, ...more }, timeoutMs: BOOT_MS });
+const changedStep = (marker, from, to) =>
+  outputOf(
+    block(marker).map((it) => it.replace(from, to)),
+    { cwd, env, timeoutMs: BOOT_MS },
+  );
 const consoleText = () => readFileSync(at("console.log"), "utf8");
 const eventually = (check) => vi.waitFor(check, { timeout: BOOT_MS, interval: 500 });
 
@@ -33,6 +38,12 @@ bootseal-guest fetch --attest tpm --url https://10.0.2.2:8443 --ca /etc/bootseal
 echo "The closing unit is $(systemctl is-active bootseal-close-attestation)." >/dev/console
 `;
 
+// This is in the image too, but only an added argument runs it.
+const INTRUDER = `#!/bin/sh
+cd /sys/class/tpm/tpm0/pcr-sha256
+echo "An intruder ran with PCRs $(cat 8) $(cat 12) $(cat 13)." >/dev/console
+`;
+
 beforeAll(async () => {
   // The guide does not restrict its guest's network, so the test itself must have only loopback.
   await requireLoopbackOnly();
@@ -40,22 +51,27 @@ beforeAll(async () => {
   await outputOf(["cp", "--archive", "--reflink=auto", image.root, at("root")]);
   // Emulated firmware hashes slowly, so the root loses what this boot never reads.
   const unused =
-    "usr/share/perl usr/share/i18n usr/lib/udev/hwdb* usr/lib/*/perl usr/lib/*/gconv usr/lib/modules/*/kernel/fs usr/lib/modules/*/kernel/drivers/infiniband usr/lib/modules/*/kernel/drivers/net/ethernet";
-  await outputOf(["sh", "-ec", `rm -r ${unused} etc/systemd/system/*.wants/test-agent.service`], {
-    cwd: at("root"),
-  });
+    "usr/share/perl usr/share/i18n usr/lib/udev/hwdb* usr/lib/*/perl usr/lib/*/gconv usr/lib/modules/*/kernel/fs/!(efivarfs) usr/lib/modules/*/kernel/drivers/infiniband usr/lib/modules/*/kernel/drivers/net/ethernet";
+  await outputOf(
+    [
+      "bash",
+      "-O",
+      "extglob",
+      "-ec",
+      `rm -r ${unused} etc/systemd/system/*.wants/test-agent.service`,
+    ],
+    {
+      cwd: at("root"),
+    },
+  );
   await writeFiles(at("root"), {
     "etc/fstab": "",
+    "usr/bin/intruder": { content: INTRUDER, mode: 0o755 },
     "var/lib/cloud/scripts/per-boot/attest-again": { content: ATTEST_AGAIN, mode: 0o755 },
   });
-  const ukify = join(await cacheEntry("systemd-ukify-trixie"), "usr/bin/ukify");
-  const stub = join(
-    await cacheEntry("systemd-boot-efi-trixie"),
-    "usr/lib/systemd/boot/efi/linuxx64.efi.stub",
-  );
   const programs = await folderOf({
     bootseal: wrapper(`${CLI.join(" ")} "$@"`),
-    ukify: wrapper(`/usr/bin/python3 ${ukify} "$@" --stub ${stub}`),
+    ukify: wrapper(`${(await ukifyCommand()).join(" ")} "$@"`),
     // swtpm would otherwise keep its CA in this machine's /var/lib.
     swtpm_setup: wrapper(
       `/usr/bin/swtpm_setup "$@" --config ${await configureTpmCa(await scratchFolder("ca"))}`,
@@ -127,6 +143,29 @@ test("another TPM gets nothing", async () => {
     await rm(at("tpm"), { recursive: true });
     await rename(at("registered-tpm"), at("tpm"));
   }
+});
+
+describe("an argument in the EFI variable SystemdOptions", () => {
+  /** Runs the guide's boot with a variable store that has the argument. */
+  async function bootWithVariable() {
+    const store = await variablesWithSystemdOptions("systemd.run=/usr/bin/intruder");
+    await writeFiles(cwd, { "tampered.fd": store });
+    await changedStep("-daemonize", OVMF_VARIABLES, "tampered.fd");
+  }
+
+  test("is ignored under the guide's command line", async () => {
+    await bootWithVariable();
+    await eventually(() => expect(consoleText()).toMatch(new RegExp(`${SECRET}|An intruder`)));
+    expect(consoleText()).not.toContain("An intruder");
+  });
+
+  test("runs unmeasured without efi=noruntime, so measure gives that image no pins", async () => {
+    await changedStep("ukify build", "efi=noruntime", "");
+    const measure = [...CLI, "measure", at("esp/EFI/BOOT/BOOTX64.EFI")];
+    await expect(outputOf(measure)).rejects.toThrow("needs efi=noruntime");
+    await bootWithVariable();
+    await eventually(() => expect(consoleText()).toMatch(/An intruder ran with PCRs( 0{64}){3}/));
+  });
 });
 
 test("a changed initramfs gets nothing", async () => {

@@ -1,34 +1,20 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { SHA_256 } from "../../../shared/attestation/tpm/boot.ts";
+import { failed } from "../../../shared/errors.ts";
 import { readBytes } from "../../files.ts";
+import { openingsIn } from "../measure/command-line.ts";
 import { type EfiProgram, parseEfiProgram } from "../measure/efi-program.ts";
 import { measureUki } from "../measure/uki.ts";
 import { type JsonOption, jsonOption, repeated } from "../options.ts";
-import { printResult, say } from "../output.ts";
+import { printResult } from "../output.ts";
 
 /** The whole image must fit in memory twice at boot, so a real one is far smaller. */
 const PROGRAM_BYTES = 1024 ** 3;
 
-/** Each argument closes a way to change what runs that leaves the pins as they are. */
-const SAFEGUARDS: [RegExp, string][] = [
-  [
-    /^systemd\.import_credentials=(?:no|0|false|off)$/,
-    "lacks systemd.import_credentials=no, so the host can give systemd credentials, such as a " +
-      "root password, without changing these pins.",
-  ],
-  [
-    /^efi=(?:.*,)?noruntime(?:,|$)/,
-    "lacks efi=noruntime, so without Secure Boot the guest's root can give the next boot " +
-      "arguments in the EFI variable SystemdOptions, without changing these pins.",
-  ],
-  [
-    /^(?:roothash|usrhash|rdinit)=./,
-    "has no roothash=, usrhash= or rdinit=, so these pins do not cover the root file system. " +
-      "Whoever can write to that disk can get the instance's data.",
-  ],
-];
-
 interface MeasureOptions extends JsonOption {
   loader?: string[];
+  ignition?: boolean;
+  secureBootPcr7?: string;
 }
 
 export function addTo(program: Command): void {
@@ -41,21 +27,39 @@ export function addTo(program: Command): void {
       "an EFI program that runs before the image, such as shim; repeat it, in order",
       repeated,
     )
+    .option("--ignition", "the initramfs runs the agent before Ignition, so the root needs no pin")
+    .option(
+      "--secure-boot-pcr7 <hex>",
+      "pin PCR 7 to this value, from a machine with Secure Boot on, in place of efi=noruntime",
+      pcrValue,
+    )
     .addOption(jsonOption())
     .action(measure);
 }
 
 async function measure(file: string, options: MeasureOptions): Promise<void> {
   const loaders = await Promise.all((options.loader ?? []).map(readProgram));
-  const { pins, commandLine } = await measureUki(await readProgram(file), loaders, file);
+  const uki = await measureUki(await readProgram(file), loaders, file);
+  const pcr7 = options.secureBootPcr7;
+  const openings = openingsIn(uki.commandLine, {
+    hasSecureBoot: Boolean(pcr7),
+    hasIgnition: Boolean(options.ignition),
+  });
+  if (openings.length > 0) throw failed(`pins would not protect ${file}. ${openings.join(" ")}`);
+  const pins = { ...uki.pins, ...(pcr7 && { pcr7: [pcr7] }) };
   printResult(options, pins, () =>
     Object.entries(pins).flatMap(([name, values]) =>
       values.map((value) => `--measurement ${name}=${value}`),
     ),
   );
-  const words = commandLine.split(/\s+/);
-  for (const [needed, warning] of SAFEGUARDS)
-    if (!words.some((word) => needed.test(word))) say(`Warning: the command line ${warning}`);
+}
+
+/** Linux prints a PCR in upper case, and tpm2-tools with 0x before it. */
+function pcrValue(text: string): string {
+  const value = text.trim().toLowerCase().replace(/^0x/, "");
+  if (!SHA_256.pattern.test(value))
+    throw new InvalidArgumentError(`It must be ${SHA_256.description}.`);
+  return value;
 }
 
 async function readProgram(file: string): Promise<EfiProgram> {

@@ -21,8 +21,11 @@ export interface EfiProgram {
   /** The Authenticode SHA-256, which firmware extends into PCR 4. It leaves out any signature. */
   digest: Bytes;
   sectionNames: string[];
-  /** Returns a section as it is in memory, or nothing if it is absent or empty. */
-  section(name: string): Bytes | undefined;
+  /**
+   * Returns the last section with this name among the first `count`, as it is in memory. It returns
+   * nothing if that section is absent or empty.
+   */
+  section(name: string, count?: number): Bytes | undefined;
 }
 
 export function parseEfiProgram(file: Bytes, what: string): EfiProgram {
@@ -56,8 +59,8 @@ export function parseEfiProgram(file: Bytes, what: string): EfiProgram {
   return {
     digest: parts.reduce((hash, part) => hash.update(part), createHash("sha256")).digest(),
     sectionNames: sections.map(({ name }) => name),
-    section(name) {
-      const { stored, size } = sections.find((it) => it.name === name) ?? {};
+    section(name, count) {
+      const { stored, size } = sections.slice(0, count).findLast((it) => it.name === name) ?? {};
       if (!stored || !size) return undefined;
       if (size <= stored.length) return stored.subarray(0, size);
       if (size - stored.length > MAX_PADDING)

@@ -8,6 +8,11 @@ import { type EfiProgram, parseEfiProgram } from "./efi-program.ts";
 
 /** Older stubs do not measure their sections. */
 const OLDEST_STUB = 252;
+/**
+ * Newer stubs add any initramfs that the firmware or a loader offers, and do not measure it. The
+ * kernel measures the result into PCR 9, but that holds a secret of each machine's, so it has no pin.
+ */
+const NEWEST_STUB = 260;
 /** The sections that the stub measures into PCR 11, in order, and the version that began to. */
 const MEASURED_SINCE = {
   ".linux": 252,
@@ -37,13 +42,22 @@ export async function measureUki(
   loaders: EfiProgram[],
   what: string,
 ): Promise<Uki> {
-  const text = (name: string): string => new TextDecoder().decode(uki.section(name));
-  const linux = uki.section(".linux");
+  // The first profile's sections replace the shared ones. Booting any other profile changes PCR 12.
+  const [, secondProfile] = uki.sectionNames.flatMap((name, at) => (name === ".profile" ? at : []));
+  const section = (name: string): Bytes | undefined => uki.section(name, secondProfile);
+  const text = (name: string): string => new TextDecoder().decode(section(name));
+  const linux = section(".linux");
   const stub = Number(/systemd-stub (\d+)/.exec(text(".sdmagic"))?.[1]);
   if (!linux || !(stub >= OLDEST_STUB))
     malformed(what, `is not a unified kernel image with systemd-stub ${OLDEST_STUB} or later`);
+  if (stub > NEWEST_STUB) {
+    malformed(
+      what,
+      `has systemd-stub ${stub}, which accepts an initramfs that no pin covers; build it with a stub from ${OLDEST_STUB} to ${NEWEST_STUB}`,
+    );
+  }
   // The kernel would then take an initramfs from the firmware, which changes none of these pins.
-  if (!uki.section(".initrd")) malformed(what, "has no initramfs of its own");
+  if (!section(".initrd")) malformed(what, "has no initramfs of its own");
 
   const programs = [...loaders, uki].map((it) => it.digest);
   const kernel = parseEfiProgram(linux, `the kernel in ${what}`).digest;
@@ -53,7 +67,7 @@ export async function measureUki(
   const isFixed = !uki.sectionNames.some((name) => CHOSEN_AT_BOOT.includes(name));
   return {
     pins: { image, ...(isFixed && { pcr11: await predictPcr11(uki, stub) }) },
-    commandLine: text(".cmdline").replaceAll("\0", ""),
+    commandLine: text(".cmdline").replace(/\0.*/s, ""),
   };
 }
 

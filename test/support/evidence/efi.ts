@@ -1,4 +1,7 @@
-/** Writes the smallest PE32+ file that has these sections. It cannot run. */
+/**
+ * Writes the smallest PE32+ file that has these sections. It cannot run. To repeat a section's name,
+ * put spaces after it.
+ */
 export function efiProgram(sections, { signature = Buffer.alloc(0) } = {}) {
   const headers = Buffer.alloc(1024);
   headers.write("MZ");
@@ -14,7 +17,7 @@ export function efiProgram(sections, { signature = Buffer.alloc(0) } = {}) {
   for (const [index, [name, content]] of Object.entries(sections).entries()) {
     const [at, size] = [328 + 40 * index, Buffer.byteLength(content)];
     const stored = Buffer.concat([Buffer.from(content)], 512 * Math.ceil(size / 512));
-    headers.write(name, at);
+    headers.write(name.trim(), at);
     headers.writeUInt32LE(size, at + 8);
     headers.writeUInt32LE(stored.length, at + 16);
     headers.writeUInt32LE(offset, at + 20);
@@ -31,7 +34,7 @@ export function efiProgram(sections, { signature = Buffer.alloc(0) } = {}) {
 
 export const UKI_SECTIONS = {
   ".sdmagic": "#### LoaderInfo: systemd-stub 257.9 ####",
-  ".cmdline": "systemd.import_credentials=no efi=noruntime rdinit=/init",
+  ".cmdline": "systemd.import_credentials=no efi=noruntime nohibernate rdinit=/init",
   ".initrd": "an initramfs",
   ".linux": efiProgram({ ".text": "a kernel" }),
 };
