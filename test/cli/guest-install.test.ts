@@ -130,17 +130,13 @@ test("an attestation command goes into the settings and the initramfs", async ()
 });
 
 test.each([
-  ["multi-user", CLOUD_INIT],
-  ["sysinit", IGNITION],
-])("--attest with a TPM adds the unit that closes it before %s.target", async (target, files) => {
+  ["/usr/lib/systemd/system/bootseal-close-attestation.service", CLOUD_INIT],
+  ["/usr/lib/dracut/modules.d/50bootseal/bootseal-close.service", IGNITION],
+])("--attest with a TPM adds %s, which closes it", async (unit, files) => {
   const root = await createRoot(files);
-  const unit = "/usr/lib/systemd/system/bootseal-close-attestation.service";
   await root.install(["--mode", "datasource", "--attest", "tpm"]);
   expect(JSON.parse(await root.read("/etc/bootseal/guest.json")).attest).toBe("tpm");
   expect(await root.read(unit)).toContain("boot close");
-  expect(await root.read(`/usr/lib/systemd/system/${target}.target.d/bootseal.conf`)).toContain(
-    "Requires=",
-  );
   await root.install(["--mode", "datasource", "--attest", "sev-snp"]);
   await expect(root.read(unit)).rejects.toThrow("ENOENT");
 });

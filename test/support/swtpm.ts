@@ -1,5 +1,8 @@
+import { once } from "node:events";
 import { mkdir } from "node:fs/promises";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { eventLogOf, GOOD_BOOT } from "./evidence/boot.ts";
 import { writeFiles } from "./files.ts";
 import { outputOf, start } from "./process.ts";
 import { scratchFolder } from "./scratch.ts";
@@ -15,8 +18,8 @@ export async function configureTpmCa(folder) {
   return at("setup.conf");
 }
 
-/** Starts a new TPM. `tool` runs one of tpm2-tools on it, and never on this machine's own. */
-export async function startTpm() {
+/** Makes a folder with a new TPM's `state`, and with the certificates of its EKs. */
+export async function createTpmFolder() {
   const folder = await scratchFolder("tpm");
   const at = (name) => join(folder, name);
   await mkdir(at("state"));
@@ -36,6 +39,12 @@ export async function startTpm() {
     "--write-ek-cert-files",
     folder,
   ]);
+  return { folder, at };
+}
+
+/** Starts a new TPM. `tool` runs one of tpm2-tools on it, and never on this machine's own. */
+export async function startTpm() {
+  const { folder, at } = await createTpmFolder();
   const socket = at("tpm");
   const swtpm = `swtpm socket --tpm2 --tpmstate dir=state --server type=unixio,path=${socket} --ctrl type=unixio,path=${socket}.ctrl --flags not-need-init,startup-clear`;
   const script = `${swtpm} & until [ -S tpm.ctrl ]; do kill -0 $! || exit; sleep 0.02; done; echo ready; wait`;
@@ -44,4 +53,18 @@ export async function startTpm() {
   // With no resource manager, each tool leaves its keys loaded.
   const tool = (line) => outputOf(["sh", "-c", `tpm2_${line} && tpm2_flushcontext -t`], options);
   return { ...server, folder, at, socket, tool };
+}
+
+/** Starts a TPM that has seen a good boot. `transmit` sends it one command, as the agent does. */
+export async function startBootedTpm() {
+  const swtpm = await startTpm();
+  for (const [pcr, digests] of Object.entries(GOOD_BOOT))
+    for (const it of digests) await swtpm.tool(`pcrextend ${pcr}:sha256=${it.toString("hex")}`);
+  await writeFiles(swtpm.folder, { log: eventLogOf(GOOD_BOOT) });
+  async function transmit(command) {
+    const socket = connect(swtpm.socket);
+    socket.write(command);
+    return (await once(socket, "data").finally(() => socket.destroy()))[0];
+  }
+  return { ...swtpm, transmit, eventLog: swtpm.at("log") };
 }

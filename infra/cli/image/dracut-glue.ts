@@ -59,7 +59,8 @@ export function azureGlue(disc: string, args: string[]): ImageFiles {
   };
 }
 
-function moduleFiles(names: string[]): ImageFiles {
+/** Returns these files of the glue, by their paths in the dracut module. */
+export function moduleFiles(names: string[]): ImageFiles {
   return Object.fromEntries(
     names.map((name) => [`${DRACUT_MODULES}/50bootseal/${name}`, glueFile(`dracut/${name}`)]),
   );

@@ -20,6 +20,9 @@ installkernel() {
   if [[ -e $moddir/azure.sh ]]; then
     hostonly='' instmods ata_piix hv_netvsc hv_storvsc isofs sr_mod udf
   fi
+  if [[ -e $moddir/bootseal-close.service ]]; then
+    hostonly='' instmods tpm_crb tpm_tis
+  fi
 }
 
 install() {
@@ -55,6 +58,11 @@ install() {
     inst_simple "$file" "$units/$unit"
     ln -s "../$unit" "$initdir$units/ignition-fetch.service.requires/$unit"
   done
+  if [[ -e $moddir/bootseal-close.service ]]; then
+    # Every boot must reach this target before it enters the root file system.
+    mkdir -p "$initdir$units/initrd-root-fs.target.requires"
+    ln -s ../bootseal-close.service "$initdir$units/initrd-root-fs.target.requires/"
+  fi
   inst_simple "$moddir/fetch-offline.conf" "$units/ignition-fetch-offline.service.d/bootseal.conf"
   for unit in emergency dracut-emergency; do
     inst_simple "$moddir/no-shell.conf" "$units/$unit.service.d/zz-bootseal.conf"
