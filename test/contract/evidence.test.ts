@@ -67,10 +67,8 @@ onEveryHost({ settings: { BOOTSEAL_ATTESTATION: JSON.stringify(entriesFor(amd)) 
         const changes = [
           ({ [name]: _, ...rest }) => rest,
           (it) => ({ ...it, [name]: Buffer.alloc(600_000) }),
+          (it) => ({ ...it, [name]: it[name].subarray(0, bytes.length >> 1) }),
         ];
-        // A root that is cut short is only one that is not pinned.
-        if (name !== "ark")
-          changes.push((it) => ({ ...it, [name]: it[name].subarray(0, (bytes.length >> 1) - 1) }));
         for (const change of changes)
           await expectProblem(await sendChanged(change), 400, "invalid-request");
       }

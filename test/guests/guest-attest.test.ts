@@ -1,7 +1,5 @@
 import { createPublicKey, randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { connect } from "node:net";
 import { afterAll, expect, test } from "vitest";
 import { closeTpm } from "../../infra/guest/attest/close.ts";
 import { reportIn, sevSnpEvidence } from "../../infra/guest/attest/sev-snp.ts";
@@ -11,13 +9,19 @@ import { evidenceFrom } from "../../infra/guest/credential.ts";
 import { fetchInstanceData } from "../../infra/guest/exchange.ts";
 import { startBroker } from "../support/broker.ts";
 import { folderOf, marked } from "../support/catalog.ts";
-import { createAmd, hclReport, LAUNCH } from "../support/evidence/amd.ts";
-import { eventLogOf, GOOD_BOOT, IMAGE_PIN } from "../support/evidence/boot.ts";
+import {
+  certificateTable,
+  createAmd,
+  hclReport,
+  LAUNCH,
+  metadataAnswer,
+} from "../support/evidence/amd.ts";
+import { IMAGE_PIN } from "../support/evidence/boot.ts";
 import { attest, createMachine, entriesFor, register } from "../support/evidence/machines.ts";
 import { writeFiles } from "../support/files.ts";
 import { CLI, outputOf } from "../support/process.ts";
 import { startStandIn } from "../support/server.ts";
-import { startTpm } from "../support/swtpm.ts";
+import { startBootedTpm } from "../support/swtpm.ts";
 
 const amd = createAmd();
 const broker = await startBroker({
@@ -28,16 +32,8 @@ await broker.publish(marked("first"));
 
 /** A software TPM after a good boot, and the agent's view of it. */
 async function bootedTpm() {
-  const swtpm = await startTpm();
-  for (const [pcr, digests] of Object.entries(GOOD_BOOT))
-    for (const it of digests) await swtpm.tool(`pcrextend ${pcr}:sha256=${it.toString("hex")}`);
-  await writeFiles(swtpm.folder, { log: eventLogOf(GOOD_BOOT) });
-  const tpm = new Tpm(async (command) => {
-    const socket = connect(swtpm.socket);
-    socket.write(command);
-    return (await once(socket, "data").finally(() => socket.destroy()))[0];
-  });
-  return { ...swtpm, hardware: { tpm, eventLog: swtpm.at("log") } };
+  const swtpm = await startBootedTpm();
+  return { ...swtpm, hardware: { tpm: new Tpm(swtpm.transmit), eventLog: swtpm.eventLog } };
 }
 
 async function registerTpm({ at }) {
@@ -108,16 +104,9 @@ test("on a TPM that is set up like Azure's, the agent attests until it closes th
     report = hclReport(chip, id, ak, await readFile(tpm.at("asked")));
     return Tpm.prototype.readIndex.call(this, index);
   };
-  const pem = (der) =>
-    `-----BEGIN CERTIFICATE-----\n${der.toString("base64").replace(/.{64}/g, "$&\n")}\n-----END CERTIFICATE-----\n`;
-  const { vek, ask, ark } = chip.chain;
   await using imds = await startStandIn(({ url, headers }) =>
     url === "/metadata/THIM/amd/certification" && headers.metadata === "true"
-      ? JSON.stringify({
-          vcekCert: pem(vek),
-          tcbm: "DB18000000000104",
-          certificateChain: pem(ask) + pem(ark),
-        })
+      ? metadataAnswer(chip.chain)
       : { status: 404 },
   );
 
@@ -132,24 +121,9 @@ test("on a TPM that is set up like Azure's, the agent attests until it closes th
   await expect(userDataFrom(source)).rejects.toThrow("its pcr8 is");
 });
 
-const GUIDS = {
-  ark: "c0b406a4-a803-4952-9743-3fb6014cd0ae",
-  ask: "4ab7b379-bbac-4fe4-a02f-05aef327c782",
-  vcek: "63da758d-e664-4564-adc5-f4b93be8accd",
-  vlek: "a8074bc2-a25a-483e-aae6-39c045a0b8a1",
-};
-
 /** Plain files stand in for an entry of configfs-tsm, with the report already in place. */
 function reportFolder(outblob, certificates, provider = "sev_guest\n") {
-  const table = Buffer.alloc(24 * (Object.keys(certificates).length + 1));
-  let offset = table.length;
-  for (const [index, [name, { length }]] of Object.entries(certificates).entries()) {
-    table.write(GUIDS[name].replaceAll("-", ""), 24 * index, "hex");
-    table.writeUInt32LE(offset, 24 * index + 16);
-    table.writeUInt32LE(length, 24 * index + 20);
-    offset += length;
-  }
-  const auxblob = Buffer.concat([table, ...Object.values(certificates)]);
+  const auxblob = certificateTable(certificates);
   return folderOf({ provider, privlevel_floor: "0\n", outblob, auxblob });
 }
 

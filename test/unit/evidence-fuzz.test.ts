@@ -1,8 +1,11 @@
+import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { parseEfiProgram } from "../../infra/cli/measure/efi-program.ts";
+import { keyIn } from "../../infra/cli/measure/endorsement-key.ts";
 import { measureUki } from "../../infra/cli/measure/uki.ts";
 import { parseClaims } from "../../shared/attestation/azure-snp/hcl-report.ts";
 import { parseIssuers } from "../../shared/attestation/setting.ts";
+import { importEk, tpmIdOf } from "../../shared/attestation/tpm/public-area.ts";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
 import { createAmd } from "../support/evidence/amd.ts";
 import { credentialOf } from "../support/evidence/boot.ts";
@@ -22,15 +25,15 @@ async function unlessRefused(attempt) {
   try {
     return await attempt();
   } catch (error) {
-    if (["invalid-request", "attestation-refused"].includes(error.code)) return undefined;
+    if (["invalid-request", "invalid-file", "attestation-refused"].includes(error.code))
+      return undefined;
     throw error;
   }
 }
 
-const verify = (credential) =>
-  unlessRefused(() =>
-    verifyAttestation(issuers, credential, NONCE.toString("base64url"), Date.now()),
-  );
+const check = (credential) =>
+  verifyAttestation(issuers, credential, NONCE.toString("base64url"), Date.now());
+const verify = (credential) => unlessRefused(() => check(credential));
 
 describe.each(PRESETS)("%s", async (preset) => {
   const evidence = createMachine(preset, amd).evidence(NONCE);
@@ -40,12 +43,7 @@ describe.each(PRESETS)("%s", async (preset) => {
     "a damaged %s is refused, or proves nothing new",
     async (name) => {
       expect(honest).toBeDefined();
-      const bytes = evidence[name];
-      const step = Math.ceil(bytes.length / 100);
-      const cuts = Array.from({ length: bytes.length / step }, (_, it) =>
-        bytes.subarray(0, it * step),
-      );
-      for (const damaged of [...(await binaryMutationsOf(bytes, RUNS)), ...cuts]) {
+      for (const damaged of await binaryMutationsOf(evidence[name], RUNS)) {
         const proof = await verify(credentialOf(preset, { ...evidence, [name]: damaged }));
         if (RIGID.includes(name)) expect(proof).toBeUndefined();
         if (!proof) continue;
@@ -56,6 +54,18 @@ describe.each(PRESETS)("%s", async (preset) => {
       }
     },
   );
+
+  test.each(Object.keys(evidence))("%s is a 400 wherever it is cut", async (name) => {
+    // The zeros after Azure's claims are padding, which nothing reads.
+    const bytes = evidence[name];
+    const end = name === "hclReport" ? bytes.indexOf(0, 1236) : bytes.length;
+    for (let length = 0; length < end; length++) {
+      const credential = credentialOf(preset, { ...evidence, [name]: bytes.subarray(0, length) });
+      await expect(check(credential), `${length}`).rejects.toMatchObject({
+        code: "invalid-request",
+      });
+    }
+  });
 
   test("damaged JSON is refused, or proves nothing new", async () => {
     for (const credential of await mutationsOf(credentialOf(preset, evidence), RUNS)) {
@@ -81,4 +91,23 @@ test("a damaged unified kernel image is measured or refused cleanly", async () =
       Boolean(await unlessRefused(() => measureUki(parseEfiProgram(file, "it"), [], "it"))),
     );
   expect(new Set(measured)).toEqual(new Set([true, false]));
+});
+
+const { ek } = createMachine("tpm", amd).evidence(NONCE);
+const { vek, ask } = amd.createChip().chain;
+const certificate = new X509Certificate(vek);
+
+test.each([
+  ["a TPM2B_PUBLIC", ek],
+  ["a certificate in DER", vek],
+  ["a certificate in PEM", Buffer.from(certificate.toString())],
+  ["an RSA key in DER", new X509Certificate(ask).publicKey.export({ format: "der", type: "spki" })],
+  ["a key in PEM", Buffer.from(certificate.publicKey.export({ format: "pem", type: "spki" }))],
+])("tpm-id reads %s that is damaged, or refuses it cleanly", async (_, bytes) => {
+  const isRead = [];
+  for (const file of [bytes, ...(await binaryMutationsOf(bytes, RUNS))]) {
+    const id = async () => tpmIdOf(await importEk(keyIn(file, "it"), "SHA-256"));
+    isRead.push(Boolean(await unlessRefused(id)));
+  }
+  expect(new Set(isRead)).toEqual(new Set([true, false]));
 });

@@ -337,6 +337,25 @@ describe("Azure's claims", () => {
     expect(await outcome(machine, { fields })).toMatch("its nonce does not commit");
   });
 
+  test("a quote does not pair with another launch's report, even for the same request", async () => {
+    const fields = (_, nonce) => ({
+      hclReport: machine.evidence(nonce, { report: (it) => it.fill(1, 0x140, 0x160) }).hclReport,
+    });
+    expect(await outcome(machine, { fields })).toMatch("its quote was made for another report");
+  });
+
+  test("a pinned AK shuts out another vTPM that is started under the VM's id", async () => {
+    const pin = sha256(machine.ak.publicKey.export({ format: "der", type: "spki" }));
+    const pinned = { ...machine, pins: { ...machine.pins, ak: pin.toString("hex") } };
+    const fields = (_, nonce) => {
+      const report = hclReport(chip, machine.id, ak.publicKey, nonce);
+      return { hclReport: report, ...ak.quote(sha256(report.subarray(32, 1216))) };
+    };
+    expect(await outcome(pinned)).toBe("accepted");
+    expect(await outcome(machine, { fields })).toBe("accepted");
+    expect(await outcome(pinned, { fields })).toMatch("its ak is");
+  });
+
   test("they count only from the pinned firmware, and a record must pin it", async () => {
     expect(await outcome(machine, { report: (it) => it.fill(1, 0x90, 0xc0) })).toMatch(
       "its measurement is",

@@ -1,10 +1,7 @@
-import { createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
 import type { Command } from "commander";
-import type { JWK } from "jose";
-import { importEk, parsePublicArea, tpmIdOf } from "../../../shared/attestation/tpm/public-area.ts";
-import type { Bytes } from "../../../shared/bytes.ts";
-import { BootsealError } from "../../../shared/errors.ts";
+import { importEk, tpmIdOf } from "../../../shared/attestation/tpm/public-area.ts";
 import { readBytes } from "../../files.ts";
+import { keyIn } from "../measure/endorsement-key.ts";
 import { type JsonOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
 
@@ -27,27 +24,4 @@ async function printId(file: string, options: JsonOption): Promise<void> {
     say(
       "Warning: this is not the TPM's RSA-2048 EK, which is the usual one to attest with. Each EK has its own id.",
     );
-}
-
-function keyIn(bytes: Bytes, file: string): JWK {
-  const buffer = Buffer.from(bytes);
-  // tpm2_readpublic writes a TPM2B_PUBLIC, which starts with the length of the rest.
-  if (bytes.length > 2 && buffer.readUInt16BE() === bytes.length - 2)
-    return parsePublicArea(bytes, file).key;
-  const forms: (() => KeyObject)[] = [
-    () => new X509Certificate(buffer).publicKey,
-    () => createPublicKey({ key: buffer, format: "der", type: "spki" }),
-    () => createPublicKey(buffer),
-  ];
-  for (const read of forms) {
-    try {
-      return read().export({ format: "jwk" }) as JWK;
-    } catch {
-      // The file may be in the next form.
-    }
-  }
-  throw new BootsealError(
-    "invalid-file",
-    `${file} must hold an EK's certificate or public key, as PEM, DER or a TPM2B_PUBLIC`,
-  );
 }

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import { BootsealError, failed } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
@@ -12,6 +13,9 @@ const AK_HANDLE = 0x81000003;
 const USER_DATA_INDEX = 0x01400002;
 const USER_DATA_BYTES = 64;
 const MOST_READS = 6;
+/** The processor's own report lies between these offsets of the firmware's. */
+const REPORT_START = 32;
+const REPORT_END = 1216;
 
 export async function azureSnpEvidence(
   hardware: Hardware,
@@ -22,7 +26,9 @@ export async function azureSnpEvidence(
   const [vek, ask, ark] = await fetchChain(hardware.imds, signal);
   if (!vek || !ask || !ark)
     throw failed("Azure's metadata service gave less than AMD's whole chain");
-  const evidence = await bootEvidence(hardware, AK_HANDLE, nonce);
+  // The report holds the nonce. By signing the report's digest, the quote names this launch too.
+  const reportDigest = hash("sha256", hclReport.subarray(REPORT_START, REPORT_END), "buffer");
+  const evidence = await bootEvidence(hardware, AK_HANDLE, reportDigest);
   evidence.hclReport = hclReport;
   evidence.vek = vek;
   evidence.ask = ask;
@@ -56,12 +62,21 @@ async function fetchChain(imds: string, signal: AbortSignal): Promise<Buffer[]> 
       "unreachable",
       `Azure's metadata service answered ${status} for AMD's chain`,
     );
-  const { vcekCert, certificateChain } = JSON.parse(Buffer.from(body).toString()) as {
-    vcekCert: string;
-    certificateChain: string;
-  };
-  return `${vcekCert}${certificateChain}`
-    .split("-----BEGIN CERTIFICATE-----")
-    .slice(1)
-    .map((pem) => Buffer.from(pem.slice(0, pem.indexOf("-")), "base64"));
+  return certificatesIn(Buffer.from(body).toString());
+}
+
+/** Returns the certificates in the metadata service's answer, from the VCEK to the root. */
+export function certificatesIn(json: string): Buffer[] {
+  try {
+    const { vcekCert, certificateChain } = JSON.parse(json) as {
+      vcekCert: string;
+      certificateChain: string;
+    };
+    return `${vcekCert}${certificateChain}`
+      .split("-----BEGIN CERTIFICATE-----")
+      .slice(1)
+      .map((pem) => Buffer.from(pem.slice(0, pem.indexOf("-")), "base64"));
+  } catch {
+    throw failed("Azure's metadata service did not give AMD's chain in its usual JSON");
+  }
 }

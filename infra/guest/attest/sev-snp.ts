@@ -57,7 +57,7 @@ export async function reportIn(folder: string, nonce: Buffer): Promise<Evidence>
 }
 
 /** Each entry of the table is a GUID, an offset and a length. An entry of zeros ends it. */
-function certificateIn(table: Buffer, name: string): Buffer {
+export function certificateIn(table: Buffer, name: string): Buffer {
   for (let at = 0; at + ENTRY_BYTES <= table.length; at += ENTRY_BYTES) {
     const start = table.readUInt32LE(at + 16);
     const end = start + table.readUInt32LE(at + 20);

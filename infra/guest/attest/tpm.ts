@@ -47,7 +47,7 @@ export class Tpm {
   async createPrimary(hierarchy: number, template: Buffer): Promise<TpmKey> {
     const parameters = [hex("0004 0000 0000"), sized(template), hex("0000 00000000")];
     const reply = await this.run("CreatePrimary", [hierarchy], [PASSWORD_SESSION], parameters);
-    return { handle: reply.readUInt32BE(0), area: sizedAt(reply, 8) };
+    return { handle: u32At(reply, 0), area: sizedAt(reply, 8) };
   }
 
   async readPublic(handle: number): Promise<TpmKey> {
@@ -59,7 +59,7 @@ export class Tpm {
     const parameters = [sized(nonce), hex("0010"), selection("ffff00")];
     const reply = await this.run("Quote", [ak], [PASSWORD_SESSION], parameters);
     const quote = sizedAt(reply, 4);
-    const signature = reply.subarray(4 + quote.length, 4 + reply.readUInt32BE(0));
+    const signature = between(reply, 4 + quote.length, 4 + u32At(reply, 0));
     return { quote: quote.subarray(2), signature };
   }
 
@@ -80,7 +80,7 @@ export class Tpm {
 
   async readIndex(index: number): Promise<Buffer> {
     const area = sizedAt(await this.run("NV_ReadPublic", [index], [], []), 0);
-    const size = area.readUInt16BE(area.length - 2);
+    const size = u16At(area, area.length - 2);
     const pieces: Buffer[] = [];
     for (let at = 0; at < size; at += NV_PIECE_BYTES) {
       const range = [u16(Math.min(NV_PIECE_BYTES, size - at)), u16(at)];
@@ -104,7 +104,7 @@ export class Tpm {
     // An EK may be used only in a policy session that has shown the endorsement password.
     const unsalted = [sized(Buffer.alloc(16)), hex("0000 01 0010 000b")];
     const handles = [HIERARCHY.null, HIERARCHY.null];
-    const session = (await this.run("StartAuthSession", handles, [], unsalted)).readUInt32BE(0);
+    const session = u32At(await this.run("StartAuthSession", handles, [], unsalted), 0);
     try {
       const noLimits = [hex("0000 0000 0000 00000000")];
       await this.run(
@@ -145,8 +145,8 @@ export class Tpm {
     ]);
     for (let tries = 1; ; tries++) {
       const response = await this.transmit(command);
-      const code = response.readUInt32BE(6);
-      if (code === 0) return response.subarray(HEADER_BYTES);
+      const code = u32At(response, 6);
+      if (code === 0) return between(response, HEADER_BYTES, u32At(response, 2));
       if (!TRY_AGAIN.includes(code) || tries === MOST_TRIES)
         throw failed(`the TPM refused TPM2_${name} with the code 0x${code.toString(16)}`);
       await setTimeout(20);
@@ -173,7 +173,20 @@ function sized(bytes: Buffer): Buffer {
 
 /** Returns the TPM2B at an offset, with its length. */
 function sizedAt(bytes: Buffer, offset: number): Buffer {
-  return bytes.subarray(offset, offset + 2 + bytes.readUInt16BE(offset));
+  return between(bytes, offset, offset + 2 + u16At(bytes, offset));
+}
+
+function u16At(bytes: Buffer, offset: number): number {
+  return between(bytes, offset, offset + 2).readUInt16BE(0);
+}
+
+function u32At(bytes: Buffer, offset: number): number {
+  return between(bytes, offset, offset + 4).readUInt32BE(0);
+}
+
+function between(bytes: Buffer, start: number, end: number): Buffer {
+  if (end < start || end > bytes.length) throw failed("the TPM's response is cut short");
+  return bytes.subarray(start, end);
 }
 
 function selection(bitmap: string): Buffer {

@@ -6,7 +6,7 @@ import type { Bytes } from "../../bytes.ts";
 import { parseJson } from "../../parse.ts";
 import { malformed } from "../evidence.ts";
 import { Reader } from "../reader.ts";
-import { parseReport, REPORT_BYTES, type Report } from "../sev-snp/report.ts";
+import { REPORT_BYTES } from "../sev-snp/report.ts";
 
 const HCLA = 0x414c4348;
 const HEADER_BYTES = 32;
@@ -21,8 +21,8 @@ const claimsSchema = z.object({
   "user-data": z.optional(z.string()),
 });
 
-/** The claims are JSON, and the report's data holds their SHA-256. */
-export function parseHclReport(bytes: Bytes): { report: Report; claims: Bytes } {
+/** Returns the processor's report, and the JSON claims whose SHA-256 is that report's data. */
+export function parseHclReport(bytes: Bytes): { report: Bytes; claims: Bytes } {
   const reader = new Reader(bytes, "the HCL report", "little-endian");
   if (reader.u32() !== HCLA) reader.fail("does not start with HCLA");
   const report = reader.at(HEADER_BYTES).take(REPORT_BYTES);
@@ -30,7 +30,7 @@ export function parseHclReport(bytes: Bytes): { report: Report; claims: Bytes } 
   if (reader.u32() !== SEV_SNP || reader.u32() !== SHA_256)
     reader.fail("is not for SEV-SNP with SHA-256");
   // The rest of the vTPM's index is padding.
-  return { report: parseReport(report), claims: reader.take(reader.u32()) };
+  return { report, claims: reader.take(reader.u32()) };
 }
 
 export interface Claims {

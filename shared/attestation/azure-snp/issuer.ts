@@ -3,9 +3,11 @@ import { type Bytes, digest, toHex } from "../../bytes.ts";
 import { binary, nonceBytes, parseEvidence, refuseNonce } from "../evidence.ts";
 import { commonFields, type Issuer, refuseAttestation } from "../issuer.ts";
 import type { Chain } from "../sev-snp/chain.ts";
+import { parseReport } from "../sev-snp/report.ts";
 import type { Tcb } from "../sev-snp/tcb.ts";
 import { chainFields, floorsOf, LAUNCH_MEASUREMENT, rootsSchema } from "../sev-snp/terms.ts";
-import { BOOT_MEASUREMENTS, bootFields, measureBoot } from "../tpm/boot.ts";
+import { BOOT_MEASUREMENTS, bootFields, measureBoot, SHA_256 } from "../tpm/boot.ts";
+import { importEk, tpmIdOf } from "../tpm/public-area.ts";
 import { verifyQuote } from "../tpm/quote.ts";
 import { type Claims, parseClaims, parseHclReport, VM_ID } from "./hcl-report.ts";
 
@@ -23,7 +25,11 @@ export function azureSnpIssuer(entry: z.infer<typeof azureSnpEntrySchema>): Issu
   return {
     name: entry.name,
     origin: { field: "preset", value: entry.preset },
-    measurementForms: { measurement: LAUNCH_MEASUREMENT, ...BOOT_MEASUREMENTS },
+    measurementForms: {
+      measurement: LAUNCH_MEASUREMENT,
+      ak: { ...SHA_256, meaning: "the vTPM's attestation key" },
+      ...BOOT_MEASUREMENTS,
+    },
     // Any SEV-SNP guest can write claims of this form. Only the launch measurement shows that
     // Microsoft's firmware wrote them.
     mustPin: [["measurement", "image"]],
@@ -32,12 +38,21 @@ export function azureSnpIssuer(entry: z.infer<typeof azureSnpEntrySchema>): Issu
       VM_ID.test(id) ? undefined : "this issuer's ids are the VM's unique id, in lower case",
     async verify(credential, nonce, now) {
       const evidence = parseEvidence(evidenceSchema, credential);
-      const { id, ak, userData, measurement } = await verifyHclReport(evidence, floors, now);
-      // The vTPM's key outlives a boot. So an old report could vouch for a quote that was made later,
-      // with debugging on or under older firmware.
-      if (userData !== toHex(nonceBytes(nonce)).padEnd(128, "0")) refuseNonce();
-      const pcrs = await verifyQuote(evidence, ak, nonceBytes(nonce));
-      return { id, measurements: { ...(await measureBoot(pcrs, evidence.eventLog)), measurement } };
+      const vm = await verifyHclReport(evidence, floors, now);
+      // The vTPM's key outlives a launch, so it does not show that a report and a quote belong
+      // together. The report therefore holds the nonce, and the quote holds the report's digest.
+      if (vm.userData !== toHex(nonceBytes(nonce)).padEnd(128, "0")) refuseNonce();
+      const pcrs = await verifyQuote(evidence, vm.ak, vm.reportDigest, () =>
+        refuseAttestation("its quote was made for another report"),
+      );
+      return {
+        id: vm.id,
+        measurements: {
+          ...(await measureBoot(pcrs, evidence.eventLog)),
+          measurement: vm.measurement,
+          ak: await tpmIdOf(await importEk(vm.ak, "SHA-256")),
+        },
+      };
     },
   };
 }
@@ -47,12 +62,17 @@ export async function verifyHclReport(
   evidence: Chain & { hclReport: Bytes },
   floors: Map<string, Tcb>,
   now: number,
-): Promise<Claims & { measurement: string }> {
-  const { report, claims } = parseHclReport(evidence.hclReport);
+): Promise<Claims & { measurement: string; reportDigest: Bytes }> {
+  const { report: bytes, claims } = parseHclReport(evidence.hclReport);
+  const report = parseReport(bytes);
   const { holdsData, verifyReport } = await import("../sev-snp/verify.ts");
   // The HCL alone runs at VMPL 0. The guest's kernel could vouch for any key at its own level.
   await verifyReport(report, evidence, { floors, vmpl: 0 }, now);
   if (!holdsData(report, await digest("SHA-256", claims)))
     refuseAttestation("its claims are not the ones that its report vouches for");
-  return { ...parseClaims(claims), measurement: toHex(report.measurement) };
+  return {
+    ...parseClaims(claims),
+    measurement: toHex(report.measurement),
+    reportDigest: await digest("SHA-256", bytes),
+  };
 }

@@ -1,7 +1,7 @@
 import { type Bytes, sha256Hex } from "../../bytes.ts";
 import { sameBytes } from "../evidence.ts";
 import { refuseAttestation } from "../issuer.ts";
-import type { ParsedCertificate } from "./certificate.ts";
+import { type ParsedCertificate, parseCertificate } from "./certificate.ts";
 import { type Chain, verifyChain } from "./chain.ts";
 import type { Report } from "./report.ts";
 import { type Tcb, tcbFault } from "./tcb.ts";
@@ -24,7 +24,12 @@ export async function verifyReport(
   now: number,
 ): Promise<void> {
   const root = await sha256Hex(chain.ark);
-  const floor = floors.get(root) ?? refuseAttestation(`its ARK ${root} is not one of the roots`);
+  const floor = floors.get(root);
+  if (!floor) {
+    // A root that was cut short is malformed, and not merely unknown.
+    parseCertificate(chain.ark, "the ARK");
+    refuseAttestation(`its ARK ${root} is not one of the roots`);
+  }
   const vek = await verifyChain(chain, now);
   if (!isCertificateFor(report, vek))
     refuseAttestation(`its certificate is not the ${report.signer} of its report's processor`);

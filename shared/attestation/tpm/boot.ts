@@ -1,6 +1,6 @@
 import { type Bytes, toHex } from "../../bytes.ts";
 import { limits } from "../../limits.ts";
-import { binary, sameBytes } from "../evidence.ts";
+import { binary, malformed, sameBytes } from "../evidence.ts";
 import { refuseAttestation } from "../issuer.ts";
 import type { MeasurementForm, Measurements } from "../measurement.ts";
 import { digestsIn, replay } from "./event-log.ts";
@@ -30,7 +30,7 @@ const SEPARATOR_ALONE = [
   "e21b703ee69c77476bccb43ec0336a9a1b2914b378944f7b00a10214ca8fea93",
 ];
 
-const SHA_256 = { pattern: /^[\da-f]{64}$/, description: "64 hex digits" };
+export const SHA_256 = { pattern: /^[\da-f]{64}$/, description: "64 hex digits" };
 
 /** What a TPM can prove about a boot. Each default shuts a way around the pinned image. */
 export const BOOT_MEASUREMENTS: Record<string, MeasurementForm> = {
@@ -61,8 +61,10 @@ export const bootFields = {
 export async function measureBoot(pcrs: Map<number, Bytes>, log: Bytes): Promise<Measurements> {
   const digests = digestsIn(log, PROGRAMS_PCR);
   const quoted = pcrs.get(PROGRAMS_PCR) ?? refuseAttestation("its quote leaves out PCR 4");
+  // A log has no length and no last event, so one that was cut between events looks like any other
+  // that lacks some.
   if (!sameBytes(await replay(digests), quoted))
-    refuseAttestation("its event log does not lead to the quoted PCR 4");
+    malformed("the event log", "does not lead to the quoted PCR 4, so it is cut short or altered");
   // The firmware's own events vary with the boot devices, so those before the first program are
   // left out. Later ones count: they show that a program gave up, and that the firmware started
   // another, such as the image's own kernel with a different command line.

@@ -26,13 +26,14 @@ export async function verifyQuote(
   { quote, signature, pcrs }: Quote,
   ak: JWK,
   nonce: Bytes,
+  refuseOtherNonce: () => never = refuseNonce,
 ): Promise<Map<number, Bytes>> {
   const { extraData, indexes, pcrDigest } = parseQuote(quote);
   if (pcrs.length !== indexes.length * PCR_BYTES)
     malformed("the list of PCRs", "does not have one value for each PCR in the quote");
   if (!(await isSignedBy(ak, quote, parseSignature(signature, ak))))
     refuseAttestation("its quote is not signed by its attestation key");
-  if (!sameBytes(extraData, nonce)) refuseNonce();
+  if (!sameBytes(extraData, nonce)) refuseOtherNonce();
   if (!sameBytes(await digest("SHA-256", pcrs), pcrDigest))
     refuseAttestation("its PCR values are not the ones that were quoted");
   return new Map(

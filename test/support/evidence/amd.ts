@@ -109,3 +109,34 @@ export function hclReport(chip, id, ak, nonce, edit?) {
   ];
   return Buffer.concat(parts, 2048);
 }
+
+const GUIDS = {
+  ark: "c0b406a4-a803-4952-9743-3fb6014cd0ae",
+  ask: "4ab7b379-bbac-4fe4-a02f-05aef327c782",
+  vcek: "63da758d-e664-4564-adc5-f4b93be8accd",
+  vlek: "a8074bc2-a25a-483e-aae6-39c045a0b8a1",
+};
+
+/** Writes the table in which a host supplies certificates with a report. */
+export function certificateTable(certificates) {
+  const table = Buffer.alloc(24 * (Object.keys(certificates).length + 1));
+  let offset = table.length;
+  for (const [index, [name, { length }]] of Object.entries(certificates).entries()) {
+    table.write(GUIDS[name].replaceAll("-", ""), 24 * index, "hex");
+    table.writeUInt32LE(offset, 24 * index + 16);
+    table.writeUInt32LE(length, 24 * index + 20);
+    offset += length;
+  }
+  return Buffer.concat([table, ...Object.values(certificates)]);
+}
+
+/** Writes a chain as Azure's metadata service gives it. */
+export function metadataAnswer({ vek, ask, ark }) {
+  const pem = (bytes) =>
+    `-----BEGIN CERTIFICATE-----\n${bytes.toString("base64").replace(/.{64}/g, "$&\n")}\n-----END CERTIFICATE-----\n`;
+  return JSON.stringify({
+    vcekCert: pem(vek),
+    tcbm: "DB18000000000104",
+    certificateChain: pem(ask) + pem(ark),
+  });
+}

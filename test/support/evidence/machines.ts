@@ -4,10 +4,13 @@ import { attestationNonce, randomSecret } from "../../../shared/signing/claims.t
 import { createRecipient } from "../../../shared/signing/encrypt.ts";
 import { verifyInstanceData } from "../../../shared/signing/verify.ts";
 import { hclReport, LAUNCH } from "./amd.ts";
-import { credentialOf, IMAGE_PIN } from "./boot.ts";
+import { credentialOf, IMAGE_PIN, sha256 } from "./boot.ts";
 import { createAk, createTpm } from "./tpm.ts";
 
 export const PRESETS = ["tpm", "sev-snp", "azure-snp"];
+
+/** On Azure, the quote signs this in place of the nonce. */
+const reportDigest = (wrapped) => sha256(wrapped.subarray(32, 1216));
 
 export function entriesFor(amd) {
   return PRESETS.map((preset) => ({
@@ -36,12 +39,11 @@ export function createMachine(preset, amd, chip = amd.createChip()) {
     return { id, preset, pins: { measurement: LAUNCH }, evidence };
   }
   const [id, ak] = [randomUUID(), createAk("rsa")];
-  const evidence = (nonce, { boot, report, quote } = {}) => ({
-    ...chip.chain,
-    hclReport: hclReport(chip, id, ak.publicKey, nonce, report),
-    ...ak.quote(nonce, boot, quote),
-  });
-  return { id, preset, pins: { measurement: LAUNCH, image: IMAGE_PIN }, evidence };
+  const evidence = (nonce, { boot, report, quote } = {}) => {
+    const wrapped = hclReport(chip, id, ak.publicKey, nonce, report);
+    return { ...chip.chain, hclReport: wrapped, ...ak.quote(reportDigest(wrapped), boot, quote) };
+  };
+  return { id, ak, preset, pins: { measurement: LAUNCH, image: IMAGE_PIN }, evidence };
 }
 
 export function register(broker, { id, preset, pins }, userData = "") {
