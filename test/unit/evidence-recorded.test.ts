@@ -1,5 +1,5 @@
 // Evidence from real hardware belongs to other projects, so it is not in this one. EVIDENCE_FOLDER
-// names a folder that has it, as docs/hardware-attestation.md describes.
+// names a folder that has it, as README.md beside this file describes.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
