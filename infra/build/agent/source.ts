@@ -33,12 +33,12 @@ export function agentSource(): Map<string, string> {
         /^import (\w+) from "(.+\.sh)";$/gm,
         (_, name, script) => `const ${name} = ${JSON.stringify(read(join(folder, script)))};`,
       )
-      .replace(/ from "([^"]+)";$/gm, (line, name) => {
+      .replace(/(?<= from "|\bimport\(")[^"]+(?=";$|"\))/gm, (name) => {
         const own = name.startsWith(".") ? join(folder, name) : undefined;
         const target = STAND_INS[own ?? name] ?? own;
-        if (!target) return line;
+        if (!target) return name;
         if (!files.has(target)) files.set(target, "");
-        return ` from "./${relative(folder, target)}";`;
+        return `./${relative(folder, target)}`;
       });
     files.set(path, text);
   }
@@ -53,7 +53,7 @@ export function agentSource(): Map<string, string> {
  * a package never holds a program that is out of date.
  */
 export function compiledFolder(): string {
-  const recipe = globSync("infra/build/agent/**/*.{ts,json,sh}").sort().map(read);
+  const recipe = globSync("infra/build/agent/**/*.{ts,json,sh,sed}").sort().map(read);
   const digest = hash("sha256", JSON.stringify([[...agentSource()], recipe]));
   return `.cache/agent.${digest.slice(0, 12)}`;
 }

@@ -4,13 +4,6 @@ import { quoted, wrongCall } from "../../../shared/errors.ts";
 import { exitWith } from "../../exit.ts";
 import { requireNode } from "../../require-node.ts";
 import { print } from "../print.ts";
-import { runAzure } from "./azure.ts";
-import { runBoot } from "./boot.ts";
-import { runFetch } from "./fetch.ts";
-import { runReport } from "./report.ts";
-import { runStatus } from "./status.ts";
-import { runSync } from "./sync.ts";
-import { runVerify } from "./verify.ts";
 
 const UNREACHABLE = 3;
 
@@ -26,14 +19,15 @@ const USAGE = `Usage: bootseal-guest COMMAND [--help]
 
 Exit 0 is success, 1 a refusal, 2 a wrong call, and 3 a broker out of reach.`;
 
+// A command loads only its own modules, since some of them compile patterns as they load.
 const COMMANDS = new Map<string, (args: string[]) => Promise<void> | void>([
-  ["fetch", runFetch],
-  ["status", runStatus],
-  ["report", runReport],
-  ["sync", runSync],
-  ["azure", runAzure],
-  ["verify", runVerify],
-  ["boot", runBoot],
+  ["fetch", async (args) => (await import("./fetch.ts")).runFetch(args)],
+  ["status", async (args) => (await import("./status.ts")).runStatus(args)],
+  ["report", async (args) => (await import("./report.ts")).runReport(args)],
+  ["sync", async (args) => (await import("./sync.ts")).runSync(args)],
+  ["azure", async (args) => (await import("./azure.ts")).runAzure(args)],
+  ["verify", async (args) => (await import("./verify.ts")).runVerify(args)],
+  ["boot", async (args) => (await import("./boot.ts")).runBoot(args)],
   ["--help", () => print(USAGE)],
   ["-h", () => print(USAGE)],
   ["--version", () => print(version)],
