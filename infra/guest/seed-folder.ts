@@ -17,6 +17,7 @@ type Found = Map<string, string>;
  * datasource ignores a folder that lacks it, and so never reads a half-written seed.
  */
 const NAMES = ["meta-data", "user-data", "network-config", "vendor-data"];
+const PRIVATE = 0o600;
 
 /**
  * Writes a reply under its NoCloud names, and returns them. It destroys only files that a fetch
@@ -37,7 +38,12 @@ export async function writeSeed(folder: string, reply: Reply, state: State): Pro
     // The old and the new files are both noted before any is replaced, so that after an interrupted
     // run the next one still recognises them all.
     if (known.length !== earlier.length) await state.write(note, known);
-    await replaceFiles(folder, files, found, [...earlier, ...fresh]);
+    const isUnchanged =
+      found.size === files.size &&
+      [...found.values()].every((it) => earlier.includes(it) && fresh.includes(it)) &&
+      (await arePrivate(folder, files));
+    // An earlier fetch flushed such files, and writing them again would take longer than the checks.
+    if (!isUnchanged) await replaceFiles(folder, files, found, [...earlier, ...fresh]);
     if (known.length !== ours.length) await state.write(note, ours);
   } catch (error) {
     throw failed(`cannot write to ${folder}: ${messageOf(error)}`);
@@ -71,6 +77,14 @@ async function findFiles(folder: string, files: SeedFiles): Promise<Found> {
   return found;
 }
 
+async function arePrivate(folder: string, files: SeedFiles): Promise<boolean> {
+  for (const name of files.keys()) {
+    const entry = await lstat(join(folder, name));
+    if ((entry.mode & 0o7777) !== PRIVATE || entry.uid !== process.geteuid?.()) return false;
+  }
+  return true;
+}
+
 /**
  * Replaces the files, and removes only those whose fingerprints are `removable`. Every step that
  * could run out of space comes before the first old file is removed.
@@ -83,7 +97,7 @@ async function replaceFiles(
 ): Promise<void> {
   const drafts = await mkdtemp(join(folder, ".bootseal-"));
   try {
-    for (const [name, content] of files) await writeDurably(join(drafts, name), content, 0o600);
+    for (const [name, content] of files) await writeDurably(join(drafts, name), content, PRIVATE);
     for (const [name, print] of found) {
       const path = join(folder, name);
       if (removable.includes(print)) {

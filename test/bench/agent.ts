@@ -23,9 +23,9 @@ async function setUp(userDataBytes) {
   return { broker, options: { cwd, env } };
 }
 
-const timeCommands = (commands, options, rounds) =>
+const timeCommands = (commands, options, rounds, cleanUp?) =>
   timeEach(
-    commands.map((command) => async () => void (await outputOf(command, options))),
+    commands.map((command) => () => outputOf(command, options).then(() => cleanUp)),
     rounds,
   );
 
@@ -64,14 +64,33 @@ async function benchFetches(rounds) {
     const places = ["--out", "out", "--os-release", "os-release", "--state", "state"];
     const call = ["fetch", "--url", broker.url, ...TRUST, ...places, ...args];
     const commands = [AGENTS.native, AGENTS.node].map((agent) => [...agent, ...call]);
-    const [native, node] = await timeCommands(commands, options, rounds);
-    const peaks = [];
-    for (const command of commands) peaks.push((await runMeasured(command, options)).peak / MiB);
-    rows.push([name, native, node, node / native, ...peaks, target]);
+    const forget = () => outputOf(["rm", "-rf", "out", "state"], options);
+    // A fetch writes and flushes its files only if they are not already there.
+    for (const [when, cleanUp] of [
+      ["first", forget],
+      ["again", undefined],
+    ]) {
+      const [native, node] = await timeCommands(commands, options, rounds, cleanUp);
+      const peaks = [];
+      for (const command of commands) {
+        peaks.push((await runMeasured(command, options)).peak / MiB);
+        await cleanUp?.();
+      }
+      rows.push([name, when, native, node, node / native, ...peaks, target]);
+    }
   }
   printTable(
     "A verified fetch",
-    ["Reply", "Native, ms", "Node, ms", "Times faster", "Native, MiB", "Node, MiB", "Target"],
+    [
+      "Reply",
+      "Fetch",
+      "Native, ms",
+      "Node, ms",
+      "Times faster",
+      "Native, MiB",
+      "Node, MiB",
+      "Target",
+    ],
     rows,
   );
 }

@@ -1,4 +1,4 @@
-import { readdir, readlink, rm, symlink, writeFile } from "node:fs/promises";
+import { chmod, readdir, readlink, rm, stat, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { writeFiles } from "../support/files.ts";
@@ -25,6 +25,18 @@ describe("the folder", () => {
     expect(await guest.read("user-data")).toBe("");
     await guest.fetch();
     expect(await readdir(guest.out)).toEqual(["vendor-data"]);
+  });
+
+  test("is left alone by a fetch that brings the same files, unless one is no longer private", async () => {
+    const guest = await createGuest();
+    const path = join(guest.out, "user-data");
+    await guest.fetch(AS_WEB);
+    const { ino, ctimeMs } = await stat(path);
+    expect((await guest.fetch(AS_WEB)).code).toBe(0);
+    expect(await stat(path)).toMatchObject({ ino, ctimeMs });
+    await chmod(path, 0o644);
+    await guest.fetch(AS_WEB);
+    expect((await stat(path)).mode & 0o777).toBe(0o600);
   });
 
   test("keeps the user's files beside an image's vendor-data, even where an instance's once were", async () => {
