@@ -1,6 +1,7 @@
 import type { Bytes } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
 
+export const KEY_AGREEMENT = "ECDH-ES";
 export const CIPHER = "A256GCM";
 
 const DOT = 0x2e;

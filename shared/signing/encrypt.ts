@@ -1,10 +1,16 @@
-import { CompactEncrypt, compactDecrypt, exportJWK, generateKeyPair, importJWK } from "jose";
+import {
+  CompactEncrypt,
+  type CryptoKey,
+  compactDecrypt,
+  exportJWK,
+  generateKeyPair,
+  importJWK,
+} from "jose";
 import { type Bytes, toBytes, toText } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
-import { CIPHER, undecryptable } from "./compact.ts";
-import { type PublicKey, pointOf } from "./keyset.ts";
-
-const KEY_AGREEMENT = "ECDH-ES";
+import { parseData } from "../parse.ts";
+import { CIPHER, KEY_AGREEMENT, undecryptable } from "./compact.ts";
+import { type PublicKey, pointOf, pointSchema } from "./keyset.ts";
 
 /** A guest's key for one request. Its private half never leaves the process. */
 export interface Recipient {
@@ -28,19 +34,27 @@ export interface Recipient {
  */
 export async function createRecipient(): Promise<Recipient> {
   const { publicKey, privateKey } = await generateKeyPair(KEY_AGREEMENT, { crv: "P-256" });
-  const allowed = {
-    keyManagementAlgorithms: [KEY_AGREEMENT],
-    contentEncryptionAlgorithms: [CIPHER],
-  };
   return {
     key: pointOf((await exportJWK(publicKey)) as PublicKey),
     decrypt: (jwe) =>
-      compactDecrypt(jwe, privateKey, allowed)
-        .then(({ plaintext }) => toText(plaintext))
+      decryptWith(privateKey, jwe)
+        .then(toText)
         .catch(() => {
           throw undecryptable();
         }),
   };
+}
+
+/** The agent has its own form of this, which the tests hold to the same verdicts. */
+export async function decryptWith(privateKey: CryptoKey, jwe: string): Promise<Bytes> {
+  const { plaintext, protectedHeader } = await compactDecrypt(jwe, privateKey, {
+    keyManagementAlgorithms: [KEY_AGREEMENT],
+    contentEncryptionAlgorithms: [CIPHER],
+    // A broker never compresses, so nothing that is not yet verified need be inflated.
+    maxDecompressedLength: 0,
+  });
+  parseData(pointSchema, protectedHeader.epk, "malformed-reply", "the sender's key");
+  return plaintext as Bytes;
 }
 
 export async function encryptTo(recipient: PublicKey, jws: Bytes | string): Promise<string> {

@@ -20,6 +20,7 @@ export const privateKeySchema = z.object({ ...point, kid: z.string(), d: z.strin
 
 // Runtimes differ in what else they would take for a coordinate, so a verifier accepts only this.
 const coordinate = z.string().check(z.regex(/^[\w-]{43}$/));
+export const pointSchema = z.object({ ...point, x: coordinate, y: coordinate });
 const verifyingKeySchema = z.extend(publicKeySchema, { x: coordinate, y: coordinate });
 
 export const keysetSchema = z.object({

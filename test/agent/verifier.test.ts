@@ -1,16 +1,36 @@
+import { importJWK } from "jose";
 import { expect, test } from "vitest";
+import { toBytes } from "../../shared/bytes.ts";
+import { undecryptable } from "../../shared/signing/compact.ts";
+import { decryptWith } from "../../shared/signing/encrypt.ts";
 import { parseTrust } from "../../shared/signing/keyset.ts";
-import { verifyImageData, verifyInstanceData } from "../../shared/signing/verify.ts";
+import {
+  verifyImageData,
+  verifyInstanceAccess,
+  verifyInstanceData,
+} from "../../shared/signing/verify.ts";
 import fixture from "../fixtures/verifier-vectors.json";
 import { ignition, marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import { AGENTS, outputOf } from "../support/process.ts";
-import { mutatedCases } from "./support/mutated-cases.ts";
+import { mutatedCases, realCases } from "./support/mutated-cases.ts";
+import { craftedJwes, mutatedJwes } from "./support/mutated-jwes.ts";
 import { FOR_OTHER_CPU, inParallel, UNDER_VALGRIND } from "./support/runners.ts";
 
 const broker = await brokerForFile({ ...marked("base"), "10-mark/a.ign": ignition({}) });
-const cases = await mutatedCases(broker, 10_000);
-const sample = (every) => cases.filter((_, index) => index % every === 0);
+const { privateKey, image, instance, access } = await realCases(broker);
+const cases = await mutatedCases(broker, [image, instance, access], 10_000);
+const recipientKey = await importJWK({ ...instance.recipient, d: privateKey }, "ECDH-ES");
+const crafted = craftedJwes({ ...instance, privateKey });
+const jwes = [
+  ...(await mutatedJwes({ ...instance, privateKey }, 2500)),
+  ...(await mutatedJwes({ ...access, privateKey }, 2500)),
+];
+const sample = (every) => [
+  ...[...cases, ...jwes].filter((_, index) => index % every === 0),
+  ...Object.values(crafted.accepted),
+  ...Object.values(crafted.refused),
+];
 
 async function verdictsOf(agent, batch) {
   const input = batch.map((it) => JSON.stringify(it)).join("\n");
@@ -24,8 +44,12 @@ async function verdictsOf(agent, batch) {
 /** The verdict of the library, which runs on jose and zod. */
 async function referenceFor({ jws, trust, ...request }) {
   try {
-    const verify = request.credential ? verifyInstanceData : verifyImageData;
-    return await verify(jws, { ...request, trust: parseTrust(trust) });
+    const reply = request.privateKey
+      ? await decryptWith(recipientKey, jws).catch(() => Promise.reject(undecryptable()))
+      : toBytes(jws);
+    const forInstance = request.access ? verifyInstanceAccess : verifyInstanceData;
+    const verify = request.credential ? forInstance : verifyImageData;
+    return await verify(reply, { ...request, trust: parseTrust(trust) });
   } catch (error) {
     return { refusal: error.code ?? error.message };
   }
@@ -68,6 +92,28 @@ test("10,000 changed replies, keysets and trust files get jose's verdict and cla
     ...["wrong-credential", "wrong-issuer", "wrong-keyset-issuer", "wrong-keyset-type"],
     ...["wrong-nonce", "wrong-recipient", "wrong-selector", "wrong-type"],
   ]);
+});
+
+test("5,000 changed JWEs, around seeds and around sync's replies, get jose's verdict too", async () => {
+  const seen = await expectSameVerdicts(AGENTS.native, jwes);
+  expect([...seen]).toEqual(expect.arrayContaining(["ok", "malformed-reply", "bad-signature"]));
+});
+
+test.each([
+  ["jose", (batch) => Promise.all(batch.map(referenceFor))],
+  ...Object.entries(AGENTS).map(([name, agent]) => [
+    `the ${name} agent`,
+    (batch) => verdictsOf(agent, batch),
+  ]),
+])("%s gives each crafted JWE its verdict", async (_, judge) => {
+  for (const [group, expected] of [
+    [crafted.accepted, undefined],
+    [crafted.refused, "malformed-reply"],
+  ]) {
+    const verdicts = await judge(Object.values(group));
+    for (const [index, name] of Object.keys(group).entries())
+      expect.soft(verdicts[index].refusal, name).toBe(expected);
+  }
 });
 
 test("a sample of them does so for the other CPU", () =>

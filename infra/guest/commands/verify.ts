@@ -1,10 +1,15 @@
 import * as z from "zod/mini";
+import { toBytes } from "../../../shared/bytes.ts";
 import { BootsealError, wrongCall } from "../../../shared/errors.ts";
 import { parseJson } from "../../../shared/parse.ts";
 import { parseTrust, publicKeySchema } from "../../../shared/signing/keyset.ts";
-import { verifyImageData, verifyInstanceData } from "../../../shared/signing/verify.ts";
+import {
+  verifyImageData,
+  verifyInstanceAccess,
+  verifyInstanceData,
+} from "../../../shared/signing/verify.ts";
 import { readText } from "../../files.ts";
-import { hasSignatureOf } from "../in-place.ts";
+import { createInPlaceRecipient, hasSignatureOf } from "../in-place.ts";
 import { print } from "../print.ts";
 import { parseArguments } from "./arguments.ts";
 
@@ -17,7 +22,12 @@ Judges recorded replies as a fetch would, to test this build. It applies nothing
 For each case it prints one line of JSON: what it verified, or the code of its refusal.`;
 
 const caseSchema = z.object({
+  /** A JWS, or a JWE if there is a `privateKey`. */
   jws: z.string(),
+  /** The private half of `recipient`, as the `d` of a JWK. */
+  privateKey: z.optional(z.string()),
+  /** Whether the reply is from /instance-access. */
+  access: z.optional(z.boolean()),
   /** The text of trust.json. */
   trust: z.string(),
   now: z.int(),
@@ -38,12 +48,15 @@ export async function runVerify(args: string[]): Promise<void> {
 }
 
 async function judge(given: z.infer<typeof caseSchema>): Promise<string> {
-  const { jws, now, floors = {}, nonce, selector = {}, credential, recipient } = given;
+  const { privateKey, now, floors = {}, nonce, selector = {}, credential, recipient } = given;
   try {
+    const reply = toBytes(given.jws);
+    const jws = privateKey ? createInPlaceRecipient(privateKey).decrypt(reply) : reply;
     const common = { trust: parseTrust(given.trust), now, floors, screen: hasSignatureOf };
     if (credential === undefined || !recipient)
       return JSON.stringify(await verifyImageData(jws, { ...common, selector, nonce }));
     const request = { ...common, credential, recipient, nonce: nonce ?? "" };
+    if (given.access) return JSON.stringify(await verifyInstanceAccess(jws, request));
     return JSON.stringify(await verifyInstanceData(jws, request));
   } catch (error) {
     if (error instanceof BootsealError) return JSON.stringify({ refusal: error.code });

@@ -3,9 +3,12 @@
 import { sign } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import * as fc from "fast-check";
-import { createRecipient } from "../../../shared/signing/encrypt.ts";
+import { exportJWK, generateKeyPair } from "jose";
+import { toText } from "../../../shared/bytes.ts";
+import { decryptWith } from "../../../shared/signing/encrypt.ts";
 import { decodeBrokerKeys } from "../../../shared/signing/signer.ts";
 import { mutationsOf } from "../../support/fuzz.ts";
+import { ed25519Key } from "../../support/ssh-keys.ts";
 
 const NONCE = "MDEyMzQ1Njc4OWFiY2RlZg";
 const VALUES = [
@@ -16,7 +19,7 @@ const VALUES = [
 ];
 const NAMES = ["crit", "b64", "d", "kid", "alg", "exp", "nonce", "__proto__", "constructor", "0"];
 
-const encode = (text) => Buffer.from(text).toString("base64url");
+export const encode = (text) => Buffer.from(text).toString("base64url");
 const textsOf = (jws) => jws.split(".", 2).map((it) => Buffer.from(it, "base64url").toString());
 
 function signed(key, input) {
@@ -25,7 +28,7 @@ function signed(key, input) {
 }
 
 /** Seeded copies of a JSON text, each with one value replaced, or one member added or removed. */
-async function jsonMutationsOf(text, count) {
+export async function jsonMutationsOf(text, count, names = NAMES) {
   const slotsIn = (value) =>
     typeof value === "object" && value
       ? Object.keys(value).flatMap((name) => [[value, name], ...slotsIn(value[name])])
@@ -34,7 +37,7 @@ async function jsonMutationsOf(text, count) {
     fc.noBias(fc.nat(slotsIn(JSON.parse(text)).length - 1)),
     fc.constantFrom("replace", "replace", "remove", "add"),
     fc.noBias(fc.constantFrom(...VALUES)),
-    fc.noBias(fc.constantFrom(...NAMES)),
+    fc.noBias(fc.constantFrom(...names)),
   );
   return (await fc.sample(change, { seed: 1, numRuns: count })).map(
     ([slot, action, value, added]) => {
@@ -47,22 +50,33 @@ async function jsonMutationsOf(text, count) {
   );
 }
 
-/** Returns `count` or a few more cases, made from this broker's real replies and keys. */
-export async function mutatedCases(broker, count) {
-  const { token } = await broker.register("vm", { delivery: "token", userData: btoa("#!/bin/sh") });
-  const { key: recipient, decrypt } = await createRecipient();
-  const body = JSON.stringify({
-    delivery: "token",
-    credential: token,
-    nonce: NONCE,
-    key: recipient,
-  });
-  const jwe = await (await broker.request("/instance-data", { method: "POST", body })).text();
+/** Returns a case for each kind of this broker's real replies, with any JWE already opened. */
+export async function realCases(broker) {
+  const record = { delivery: "token", userData: btoa("#!/bin/sh"), sshKeys: [ed25519Key()] };
+  const { token: credential } = await broker.register("vm", record);
+  const pair = await generateKeyPair("ECDH-ES", { extractable: true });
+  const { d, ...recipient } = await exportJWK(pair.privateKey);
   const common = { trust: JSON.stringify(broker.keys.trust), now: Math.floor(Date.now() / 1000) };
-  const originals = [
-    { ...common, jws: await broker.text("/image-data?os=debian"), selector: { os: "debian" } },
-    { ...common, jws: await decrypt(jwe), nonce: NONCE, credential: token, recipient },
-  ];
+  async function ask(path, more) {
+    const body = JSON.stringify({ credential, nonce: NONCE, key: recipient, ...more });
+    const jwe = await (await broker.request(path, { method: "POST", body })).text();
+    const jws = toText(await decryptWith(pair.privateKey, jwe));
+    return { ...common, jws, nonce: NONCE, credential, recipient };
+  }
+  return {
+    privateKey: d,
+    image: {
+      ...common,
+      jws: await broker.text("/image-data?os=debian"),
+      selector: { os: "debian" },
+    },
+    instance: await ask("/instance-data", { delivery: "token" }),
+    access: { ...(await ask("/instance-access", {})), access: true },
+  };
+}
+
+/** Returns `count` or a few more cases, made from these replies and the broker's real keys. */
+export async function mutatedCases(broker, originals, count) {
   const root = JSON.parse(await readFile(broker.keys.paths.root, "utf8"));
   const { key, keyset } = decodeBrokerKeys(broker.keys.secrets.BOOTSEAL_KEYS);
 
