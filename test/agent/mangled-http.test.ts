@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import { honest, httpReply, raw, startProxy } from "../support/guest-proxy.ts";
 import { AGENTS, run } from "../support/process.ts";
+import { ODD_REPLIES } from "./support/odd-replies.ts";
 import { inParallel, UNDER_VALGRIND } from "./support/runners.ts";
 
 const { broker, createGuest } = await setUpFetching();
@@ -85,19 +86,51 @@ const REFUSED = {
 const honestly = (args) => fetchThrough(AGENTS.node, { args, frame: FRAMINGS[0], edits: [] });
 const [IMAGE, INSTANCE] = [await honestly([]), await honestly(AS_WEB)];
 
+/** Checks that a fetch ends in the true data or in one of the agent's own errors, and says which. */
+async function isAcceptedBy(agent, reply, name) {
+  const result = await fetchThrough(agent, reply);
+  const truth = reply.args === AS_WEB ? INSTANCE : IMAGE;
+  expect.soft(result, name).toEqual(result.code === 0 ? truth : REFUSED);
+  return result.code === 0;
+}
+
 test.each([
   ["1,000 mangled HTTP replies", AGENTS.native, 1000],
   ["a sample of them, under valgrind,", UNDER_VALGRIND, 10],
-])("%s end in the true data or in one of the agent's own errors", async (_, agent, count) => {
-  const whole = [[], AS_WEB].map((args) => ({ args, frame: FRAMINGS[1], edits: [] }));
-  const codes = await inParallel([...whole, ...(await manglings(count))], 8, async (it) => {
-    const result = await fetchThrough(agent, it);
-    const truth = it.args === AS_WEB ? INSTANCE : IMAGE;
-    const message = JSON.stringify(it.edits).slice(0, 200);
-    expect.soft(result, message).toEqual(result.code === 0 ? truth : REFUSED);
-    return result.code;
+])(
+  "%s end as on Node, in the true data or in one of the agent's own errors",
+  async (_, agent, count) => {
+    const whole = [[], AS_WEB].map((args) => ({ args, frame: FRAMINGS[1], edits: [] }));
+    const verdicts = await inParallel([...whole, ...(await manglings(count))], 8, async (it) => {
+      const name = JSON.stringify(it.edits).slice(0, 200);
+      // Each fetch gets its own random reply, in which an edit may happen to put a character in place
+      // of its equal. A difference between the parsers shows every time.
+      for (let tries = 0; tries < 20; tries++) {
+        const verdict = await isAcceptedBy(agent, it, name);
+        if (verdict === (await isAcceptedBy(AGENTS.node, it, name))) return verdict;
+      }
+      expect.soft(name, "the agents disagree").toBeUndefined();
+    });
+    expect(new Set(verdicts)).toEqual(new Set([true, false]));
+  },
+);
+
+test("replies that HTTP parsers are known to disagree on end as on Node, but for those listed", async () => {
+  const differences = {};
+  await inParallel(Object.entries(ODD_REPLIES), 8, async ([name, frame]) => {
+    const reply = { args: [], frame, edits: [] };
+    const isAccepted = await isAcceptedBy(AGENTS.native, reply, name);
+    if (isAccepted !== (await isAcceptedBy(AGENTS.node, reply, name)))
+      differences[name] = isAccepted ? "only native accepts" : "only Node accepts";
   });
-  expect(new Set(codes)).toEqual(new Set([0, 1]));
+  expect(differences).toEqual({
+    // The agent stops reading at the end of the body. Node reads on, if more came in the same packet.
+    'after the body "more"': "only native accepts",
+    'chunk end "\\r\\n0\\r\\n\\r\\nmore"': "only native accepts",
+    // Node's parser also knows two protocols for streaming media, which no broker speaks.
+    'status "ICE/1.0 200 OK"': "only Node accepts",
+    'status "RTSP/1.0 200 OK"': "only Node accepts",
+  });
 });
 
 test("a good body is refused unless its status is 200", async () => {

@@ -1,0 +1,72 @@
+// Ways to frame a true body that are at the edge of HTTP's grammar, where parsers tend to disagree.
+const OK = "HTTP/1.1 200 OK";
+const CHUNKED = "Transfer-Encoding: chunked";
+
+/** In a head or a chunk's line, LEN and HEX stand for the body's length. */
+const filled = (text, body) =>
+  text.replaceAll("LEN", body.length).replaceAll("HEX", body.length.toString(16));
+const whole =
+  (head, tail = "") =>
+  (body) =>
+    `${filled(head, body)}\r\n\r\n${body}${tail}`;
+const chunked =
+  (head, line = "HEX\r\n", tail = "\r\n0\r\n\r\n") =>
+  (body) =>
+    `${filled(`${OK}\r\n${head}\r\n\r\n${line}`, body)}${body}${tail}`;
+const each = (kind, texts, frame) =>
+  texts.map((text) => [`${kind} ${JSON.stringify(text.slice(0, 70))}`, frame(text)]);
+
+const STATUS_LINES = [
+  ...["HTTP/1.1 200", "HTTP/1.1 200 ", "HTTP/1.1  200 OK", "HTTP/1.1\t200 OK", "HTTP/1.1 200OK"],
+  ...["HTTP/1.1 0200 OK", "HTTP/1.1 +200 OK", "HTTP/1.1 200 \0", "HTTP/1.1 200 \xff"],
+  ...["HTTP/0.9", "HTTP/1.2", "HTTP/2.0", "HTTP/2", "http/1.1", "ICE/1.0", "RTSP/1.0"].map(
+    (version) => `${version} 200 OK`,
+  ),
+  ...["\r\n", "\n", " ", "\xef\xbb\xbf"].map((start) => start + OK),
+  ...["100 A", "102 A", "103 A\r\nLink: x", "199 A", "100 A\r\nContent-Length: 1"].map(
+    (interim) => `HTTP/1.1 ${interim}\r\n\r\n${OK}`,
+  ),
+];
+const LENGTHS = ["LEN ", "\tLEN\t", "00LEN", "+LEN", "LEN.0", "LEN, LEN", "0xHEX", "", "0", "LEN0"];
+const HEADERS = [
+  ...["Content-Length: LEN", "Content-Length: 1", CHUNKED, "Transfer-Encoding: identity"],
+  ...["a: b\r\n c", "a : b", " a: b", ": b", "a", "a:", "a: \0", "a: \x7f", "a: \xff", "\xff: b"],
+  ...["a: b\nc: d", "a: b\rc: d", "Connection: upgrade\r\nUpgrade: x", "Content-Encoding: gzip"],
+  ...[16_000, 17_000].map((size) => `a${size}: ${"b".repeat(size)}`),
+  `many: b${"\r\na: b".repeat(2500)}`,
+];
+const CODINGS = [
+  "CHUNKED",
+  "chunked ",
+  "chunked\t",
+  "gzip, chunked",
+  "chunked, gzip",
+  "chunked,",
+  "chunked, chunked",
+  "xchunked",
+  "",
+];
+const CHUNK_LINES = [
+  ...["HEX;a", "HEX;a=b", 'HEX;a="b\\""', 'HEX;a="b', "HEX;", "HEX;a b", "HEX ;a", "HEX ", " HEX"],
+  ...["0xHEX", "+HEX", `${"0".repeat(30)}HEX`, `HEX;a=${"b".repeat(17_000)}`],
+];
+const CHUNK_ENDS = [
+  ...["", "\r\n", "\r\n0\r\n", "\n0\r\n\r\n", "0\r\n\r\n", "\r\n0\n\n", "\r\n00;a\r\n\r\n"],
+  ...["a", "a: b\r\n c", "Content-Length: 1", CHUNKED].map((it) => `\r\n0\r\n${it}\r\n\r\n`),
+  "\r\n0\r\n\r\nmore",
+];
+
+export const ODD_REPLIES = Object.fromEntries([
+  ...each("status", STATUS_LINES, (it) => whole(`${it}\r\nContent-Length: LEN`)),
+  ...each("length", LENGTHS, (it) => whole(`${OK}\r\nContent-Length: ${it}`)),
+  ...each("header", HEADERS, (it) => whole(`${OK}\r\nContent-Length: LEN\r\n${it}`)),
+  ...each("after the body", ["\r\n", "more", `${OK}\r\n\r\n`], (it) =>
+    whole(`${OK}\r\nContent-Length: LEN`, it),
+  ),
+  ...each("coding", CODINGS, (it) => chunked(`Transfer-Encoding: ${it}`)),
+  ...each("chunk", CHUNK_LINES, (it) => chunked(CHUNKED, `${it}\r\n`)),
+  ...each("chunk end", CHUNK_ENDS, (it) => chunked(CHUNKED, undefined, it)),
+  ["a chunk's line with no CR", chunked(CHUNKED, "HEX\n")],
+  ["chunks and a length", chunked(`${CHUNKED}\r\nContent-Length: LEN`)],
+  ["a head with no CR", (body) => `${OK}\nContent-Length: ${body.length}\n\n${body}`],
+]);
