@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { readText } from "../files.ts";
-import { readCertificates, type Settings } from "./settings.ts";
+import { certificatesIn, readCertificates, type Settings } from "./settings.ts";
 
 /** Where Linux distributions keep the certificate authorities that they trust, as one PEM file. */
 export const CA_STORES = [
@@ -13,14 +13,17 @@ export const CA_STORES = [
 
 /** How to reach a broker over HTTPS. */
 export interface Route {
-  /** The PEM certificates to trust. Without them, Node trusts its own list. */
-  ca: string | undefined;
+  /**
+   * The PEM certificates to trust. Without them, Node trusts its own list. Each stands alone, since
+   * in one text a certificate that the TLS library cannot read would hide all that follow it.
+   */
+  ca: string[] | undefined;
   /** The URL of an HTTP proxy to tunnel through. */
   proxy: string | undefined;
 }
 
 export async function routeOf({ url, ca, proxy }: Settings): Promise<Route> {
-  if (ca) return { ca: await readCertificates(ca), proxy };
+  if (ca) return { ca: certificatesIn(await readCertificates(ca)), proxy };
   const store = url.startsWith("https:") ? CA_STORES.find((path) => existsSync(path)) : undefined;
-  return { ca: store === undefined ? undefined : await readText(store), proxy };
+  return { ca: store === undefined ? undefined : certificatesIn(await readText(store)), proxy };
 }

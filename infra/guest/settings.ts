@@ -115,10 +115,13 @@ export function requireSecrecy(url: string): void {
   throw wrongCall("a token is sent only over HTTPS, or to loopback; give an https URL");
 }
 
+export function certificatesIn(text: string): string[] {
+  return text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+}
+
 export async function readCertificates(path: string): Promise<string> {
-  const text = await readText(path);
   // Only certificates are kept, so that a private key in the same file never reaches an image.
-  const certificates = text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  if (certificates) return `${certificates.join("\n")}\n`;
+  const certificates = certificatesIn(await readText(path));
+  if (certificates.length > 0) return `${certificates.join("\n")}\n`;
   throw new BootsealError("invalid-file", `${path} holds no PEM certificate`);
 }

@@ -3,9 +3,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-if ! type -P ip qemu-aarch64 time valgrind >/dev/null; then
+if ! type -P ip openssl qemu-aarch64 time valgrind >/dev/null || [[ ! -x /usr/bin/musl-ldd ]]; then
   apt-get -qq update
-  DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends iproute2 qemu-user time valgrind
+  DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
+    iproute2 musl openssl qemu-user time valgrind
 fi
 
 PATH=$PWD/node_modules/.bin:$PATH \

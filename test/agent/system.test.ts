@@ -1,5 +1,6 @@
 // These tests give the agent an /etc of their own, in a mount namespace.
 import { createSocket } from "node:dgram";
+import { readFile } from "node:fs/promises";
 import { rootCertificates } from "node:tls";
 import { afterAll, describe, expect, test } from "vitest";
 import { CA_STORES } from "../../infra/guest/route.ts";
@@ -7,6 +8,7 @@ import { folderOf } from "../support/catalog.ts";
 import { setUpFetching } from "../support/guest-fetch.ts";
 import { createCertificate, startProxy } from "../support/guest-proxy.ts";
 import { AGENTS, run } from "../support/process.ts";
+import { createChain } from "./support/authorities.ts";
 
 const NAME = "boot.example.test";
 const { broker, createGuest } = await setUpFetching();
@@ -43,6 +45,12 @@ describe.each(Object.entries(AGENTS))("the %s agent finds the broker by DNS, and
   test.each(CA_STORES)("trusts a CA among the public ones in %s", async (store) => {
     const content = [...rootCertificates, certificate.cert].join("\n");
     expect(await fetchWith(store, content)).toMatchObject({ code: 0 });
+  });
+
+  test("passes over a CA in the store that it cannot read", async () => {
+    const edwards = await readFile((await createChain({ root: { key: "ed25519" } })).ca, "utf8");
+    const content = [rootCertificates[0], edwards, certificate.cert].join("\n");
+    expect(await fetchWith(CA_STORES[0], content)).toMatchObject({ code: 0 });
   });
 
   test("refuses a CA that the store lacks", async () => {

@@ -1,9 +1,11 @@
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { failed, wrongCall } from "../../../shared/errors.ts";
 import { packageFile } from "../../package-files.ts";
+import { say } from "../output.ts";
 import type { Architecture } from "./elf.ts";
 import { glueFile, type ImageFiles } from "./glue.ts";
+import { whyNativeCannotTrust } from "./native-ca.ts";
 import { nodeFor } from "./node-runtime.ts";
 import { NODE, type Target } from "./program.ts";
 
@@ -18,18 +20,27 @@ const PROGRAMS = { x86_64: "bootseal-guest-linux-x64", aarch64: "bootseal-guest-
 
 const packaged = (name: string): string => packageFile(`dist/guest/${name}`);
 
-/** Returns the runtime that was asked for, or else the native one if this package has it. */
+/** Returns the runtime that was asked for, or else the native one if it is there and will do. */
 export function chooseRuntime(
   architecture: Architecture,
-  { runtime, node }: { runtime?: Runtime; node?: string },
+  { runtime, node, ca }: { runtime?: Runtime; node?: string; ca?: string | undefined },
 ): Runtime {
   if (runtime === "native" && node !== undefined) throw wrongCall("--node is for --runtime node");
   if (runtime === "node" || node !== undefined) return "node";
-  if (existsSync(packaged(PROGRAMS[architecture]))) return "native";
+  if (existsSync(packaged(PROGRAMS[architecture])))
+    return runtime === undefined && ca !== undefined && needsNode(ca) ? "node" : "native";
   if (runtime === undefined) return "node";
   throw failed(
     "this package has no native agent; run npm run build:agent in a checkout, or give --runtime node",
   );
+}
+
+/** A pipe can be read only once, so its certificates are left to the check before the install. */
+function needsNode(ca: string): boolean {
+  if (!statSync(ca, { throwIfNoEntry: false })?.isFile()) return false;
+  const reason = whyNativeCannotTrust(readFileSync(ca, "utf8"));
+  if (reason) say(`The image gets Node, since ${reason}.`);
+  return reason !== undefined;
 }
 
 /** Returns the agent, whatever it needs to run, and their licences. */
