@@ -18,8 +18,10 @@ import {
 } from "./support/ignition-report.ts";
 import { baseImage } from "./support/image.ts";
 import { HOST_ADDRESS } from "./support/machine.ts";
+import { generateSshKey } from "./support/ssh.ts";
 import {
   BOOT_MS,
+  expectKeyReplaced,
   oemString,
   outputIn,
   rebuildInitramfs,
@@ -50,6 +52,7 @@ case $arguments in *test.idle=$1*) exit 0 ;; esac
 ${real} "$@" || exit
 case $arguments in *test.partial*) rm /usr/lib/ignition/user.ign ;; esac
 `;
+const [recordKey, tenantKey] = [await generateSshKey("record"), await generateSshKey("tenant")];
 let platform;
 let azure;
 let imds;
@@ -58,6 +61,9 @@ async function finishImage(root) {
   const real = await moveAgentAside(root);
   await writeFiles(root, {
     "/etc/dracut.conf.d/real-agent.conf": `install_items+=" ${real} "\n`,
+    // CoreOS's sshd reads the file that Ignition writes keys to, and Debian's must be told to.
+    "/etc/ssh/sshd_config.d/ignition.conf":
+      "AuthorizedKeysFile .ssh/authorized_keys .ssh/authorized_keys.d/ignition\n",
     ...COREOS_STAND_INS,
     ...UNBOOTED,
     "/usr/bin/bootseal-guest": { content: launcherOf(real), mode: 0o755 },
@@ -69,7 +75,7 @@ beforeAll(async () => {
   const base = await baseImage("bookworm", "ignition");
   platform = await startPlatform(
     base,
-    ["--mode", "datasource", "--token-smbios", "oem"],
+    ["--mode", "datasource", "--token-smbios", "oem", "--sync-every", "10"],
     finishImage,
   );
   await platform.broker.publish({
@@ -101,11 +107,13 @@ async function firstBoot(id, options = {}) {
     JSON.stringify({
       ...JSON.parse(writing(["/etc/both", "tenant"])),
       systemd: { units: TENANT_UNITS },
+      passwd: { users: [{ name: "core", sshAuthorizedKeys: [tenantKey.publicKey] }] },
     }),
   );
   const { token } = await platform.broker.register(id, {
     delivery: "token",
     hostname: id,
+    sshKeys: [recordKey.publicKey],
     userData,
   });
   return platform.boot({
@@ -133,7 +141,7 @@ async function tracesIn(vm) {
   return (await outputIn(vm, `ls ${TRACES}`)).split("\n");
 }
 
-test("verified platform data is applied under the tenant's, nothing of the host's at any boot, and the report outlasts an outage", async () => {
+test("verified platform data is applied under the tenant's, nothing of the host's at any boot, the report outlasts an outage, and keys are synced", async () => {
   platform.proxy.behave = downForReports;
   const disk = await createDisk(platform.image);
   const uuid = crypto.randomUUID();
@@ -167,6 +175,11 @@ test("verified platform data is applied under the tenant's, nothing of the host'
     state: "failed",
     failures: FAILURES,
   });
+
+  // sshd may have started before there was a host key.
+  await outputIn(rebooted, "systemctl reset-failed ssh; systemctl restart ssh");
+  await expectKeyReplaced(rebooted, platform.broker, "good", "core", recordKey);
+  expect((await rebooted.ssh("core", tenantKey, "true")).code).toBe(0);
 });
 
 test("a 101 Switching Protocols stops the boot", async () => {

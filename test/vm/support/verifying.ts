@@ -1,4 +1,5 @@
 import { rootCertificates } from "node:tls";
+import { expect } from "vitest";
 import { startBroker } from "../../support/broker.ts";
 import { writeFiles } from "../../support/files.ts";
 import { installGuest } from "../../support/guest-image.ts";
@@ -6,6 +7,7 @@ import { createCertificate, startProxy } from "../../support/guest-proxy.ts";
 import { outputOf } from "../../support/process.ts";
 import { deriveImage, type Image } from "./image.ts";
 import { boot, HOST_ADDRESS, type Machine, type MachineOptions } from "./machine.ts";
+import { generateSshKey, type SshKey } from "./ssh.ts";
 
 /** A busy host emulates several times more slowly than an idle one. */
 export const BOOT_MS = 900_000;
@@ -76,4 +78,24 @@ export async function statusOf(vm: Machine) {
       "setpriv --reuid=nobody --regid=nogroup --clear-groups bootseal-guest status --json",
     ),
   );
+}
+
+/** Replaces the record's key through the API, and waits for the guest's own timer to follow. */
+export async function expectKeyReplaced(
+  vm: Machine,
+  broker,
+  id: string,
+  user: string,
+  earlier: SshKey,
+): Promise<void> {
+  const login = (key: SshKey) => vm.ssh(user, key, "true");
+  const first = await login(earlier);
+  const log = await outputIn(vm, "journalctl --lines=20 --unit=ssh --unit=bootseal-sync");
+  expect(first.code, first.stderr + log).toBe(0);
+  const added = await generateSshKey("added");
+  await broker.api("PATCH", `/v1/instances/${id}`, { sshKeys: [added.publicKey] });
+  const patience = { timeout: BOOT_MS / 3, interval: 3000 };
+  await expect.poll(() => login(added), patience).toMatchObject({ code: 0 });
+  const denied = { code: 255, stderr: expect.stringContaining("Permission denied") };
+  await expect.poll(() => login(earlier), patience).toMatchObject(denied);
 }
