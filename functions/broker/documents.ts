@@ -1,39 +1,45 @@
 import { LRUCache } from "lru-cache";
-import { type Bytes, toBytes } from "../../shared/bytes.ts";
+import type { Bytes } from "../../shared/bytes.ts";
 import { idOf, type Layer } from "../../shared/catalog/catalog.ts";
-import type { PlatformData, Renderer } from "../../shared/provisioners/provisioner.ts";
-import { renderPlatformData } from "../../shared/provisioners/renderers.ts";
+import type { Form, OutliningRenderer } from "../../shared/provisioners/passages.ts";
+import { RENDERERS } from "../../shared/provisioners/renderers.ts";
+import { type OutlinerOf, Outlines } from "./outlines.ts";
 
-const CACHED_BYTES = 24 * 1024 * 1024;
+const DOCUMENT_BYTES = 8 * 1024 * 1024;
+const OUTLINE_BYTES = 16 * 1024 * 1024;
 const ENTRY_OVERHEAD_BYTES = 512;
 
 /** A kind of document that is rendered from a revision's layers alone. */
 export interface DocumentKind {
   name: string;
+  form: Form;
   /** Whether a layer shows in the document. Sets that differ only in other layers share one. */
   shows(layer: Layer): boolean;
-  render(layers: Layer[], revision: string): string | Promise<string>;
+  outline(outlinerOf: OutlinerOf, layers: Layer[], revision: string): string | Promise<string>;
 }
 
 /** What a provisioner fetches from its own route. */
-export function plainDocument(renderer: Renderer): DocumentKind {
+export function plainDocument(renderer: OutliningRenderer): DocumentKind {
   return {
     name: renderer.document,
+    form: "plain",
     shows: ({ files }) => files.some(renderer.owns),
-    render: (layers) => renderer.toDocument(renderer.renderLayers(layers) as PlatformData),
+    outline: (outlinerOf, layers) => outlinerOf(renderer).document(layers),
   };
 }
 
 /** The claims of a signed reply that do not depend on the request, as a JSON object. */
 export const CLAIMS: DocumentKind = {
   name: "claims",
+  form: "quoted",
   shows: () => true,
-  render: (layers, revision) =>
-    JSON.stringify({
-      revision,
-      layers: layers.map(({ name }) => name),
-      ...renderPlatformData(layers),
-    }),
+  outline: (outlinerOf, layers, revision) =>
+    JSON.stringify(
+      Object.assign(
+        { revision, layers: layers.map(({ name }) => name) },
+        ...RENDERERS.map((renderer) => outlinerOf(renderer).data(layers)),
+      ),
+    ),
 };
 
 /** `layers` are those that the caller may see. */
@@ -43,20 +49,26 @@ export type RenderDocument = (
   layers: Layer[],
 ) => Promise<Bytes>;
 
-/** Renders a revision's documents once for each set of layers. */
+/**
+ * Keeps the latest documents whole. Any other is put together from its outline, which is many times
+ * smaller, and from passages that all sets of layers share.
+ */
 export function cacheDocuments(): RenderDocument {
-  const cache = new LRUCache<string, Bytes>({
-    maxSize: CACHED_BYTES,
+  const documents = new LRUCache<string, Bytes>({
+    maxSize: DOCUMENT_BYTES,
     sizeCalculation: (body, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
   });
+  let outlines = new Outlines();
   return async (kind, revision, allowed) => {
     const layers = allowed.filter(kind.shows);
     // The key names every layer, so a caller who may not see one cannot get a document that has it.
     const key = `${kind.name}/${revision}/${layers.map(idOf).join("\0")}`;
-    let body = cache.get(key);
+    let body = documents.get(key);
     if (!body) {
-      body = toBytes(await kind.render(layers, revision));
-      cache.set(key, body);
+      body = await outlines.render(key, kind.form, (of) => kind.outline(of, layers, revision));
+      documents.set(key, body);
+      // An outline is of no use without its passages, so they all go together.
+      if (outlines.size > OUTLINE_BYTES) outlines = new Outlines();
     }
     return body;
   };

@@ -31,7 +31,8 @@ const vendorData = plainDocument(cloudInitRenderer);
 const NOVA: DocumentKind = {
   ...vendorData,
   name: "nova",
-  render: async (layers, revision) => JSON.stringify(await vendorData.render(layers, revision)),
+  form: "quoted",
+  outline: async (...from) => JSON.stringify(await vendorData.outline(...from)),
 };
 
 /** A target for Nova's DynamicJSON vendordata. */

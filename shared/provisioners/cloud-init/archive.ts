@@ -9,12 +9,25 @@ export interface ArchivePart {
 }
 
 export function toEntry(part: ArchivePart): string {
+  return archiveJson(part);
+}
+
+/** Writes text as an entry holds it in a part's content. */
+export function asContent(text: string): string {
+  return archiveJson(text).slice(1, -1);
+}
+
+function archiveJson(value: ArchivePart | string): string {
   // cloud-init takes an archive for MIME, and drops it, if this header's name is near its start.
-  return portableJson(part).replace(/(mime)-(version:)/gi, `$1${unicodeEscape("-")}$2`);
+  return portableJson(value).replace(/(mime)-(version:)/gi, `$1${unicodeEscape("-")}$2`);
 }
 
 export function toArchive(entries: string[]): string {
-  return `#cloud-config-archive\n[${entries.join(",\n")}]\n`;
+  return `#cloud-config-archive\n[${joinEntries(entries)}]\n`;
+}
+
+export function joinEntries(entries: string[]): string {
+  return entries.join(",\n");
 }
 
 /** cloud-init saves scripts under these names, and runs them in name order. */

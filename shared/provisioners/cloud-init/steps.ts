@@ -41,20 +41,21 @@ const INSTALL_ONLY = {
 // The guest runs this only if the tenant's module list leaves out the stock one.
 const VENDOR_SCRIPTS = { module: "scripts_vendor", config: {}, unless: "scripts_vendor" };
 
+/** In an outline, one deferred entry stands for many. It has their mark under this key. */
+export const WRITTEN = "\0";
+
 /** Every step of these layers, in the order in which the guest runs them. */
 export function planSteps(layers: Layer[], merged: ValueMap): Step[] {
   const list = (key: string): Value[] => (Array.isArray(merged[key]) ? merged[key] : []);
   const step = (name: ListStep["name"], items = list(name)): ListStep[] =>
     items.length > 0 ? [{ kind: "list", name, items }] : [];
-  const files = Object.groupBy(list("write_files"), (file) =>
-    isDeferred(file) ? "late" : "early",
-  );
+  const files = splitFiles(list("write_files"));
   return [
     ...fileSteps(layers, "boothook"),
     ...step("bootcmd"),
-    ...step("write_files", files.early ?? []),
+    ...step("write_files", files.early),
     ...step("packages"),
-    ...step("write_files_deferred", files.late ?? []),
+    ...step("write_files_deferred", files.late),
     ...fileSteps(layers, "script"),
     ...step("runcmd"),
   ];
@@ -80,15 +81,20 @@ export function moduleRuns(steps: Step[]): ValueMap {
   return runs;
 }
 
+/** Sorts the entries of `write_files` by when they are written. */
+export function splitFiles(files: Value[]): { early: Value[]; late: Value[] } {
+  return { early: files.filter((file) => !isDeferred(file)), late: files.filter(isDeferred) };
+}
+
 function isDeferred(file: Value): boolean {
   return (
     isMap(file) && typeof file.defer === "string" && /^"?(?:true|yes|on|1)\b/i.test(file.defer)
   );
 }
 
-function undeferred(file: Value): Value {
+export function undeferred(file: Value): Value {
   const { defer: _, ...rest } = file as ValueMap;
-  return rest;
+  return rest[WRITTEN] ?? rest;
 }
 
 function fileSteps(layers: Layer[], kind: FileStep["kind"]): FileStep[] {

@@ -2,6 +2,12 @@ import { type Bytes, digest, toBytes, toHex } from "../../bytes.ts";
 import { filesOf, type Layer } from "../../catalog/catalog.ts";
 import { dataUrl, IGNITION_SPEC, type IgnitionConfig } from "./config.ts";
 
+/** How one config names another that is to be merged into it. */
+export interface Reference {
+  source: string;
+  verification: { hash: string };
+}
+
 export function ignitionConfigs(layers: Layer[]): IgnitionConfig[] {
   const configs = filesOf(layers, ({ kind }) => kind === "ignition").map(({ name, content }) => ({
     name,
@@ -15,18 +21,17 @@ export async function renderIgnition(configs: IgnitionConfig[], userData?: Bytes
   const children = configs.map(({ config }) => toBytes(config));
   // An empty child would make Ignition drop all the others and still succeed.
   if (userData?.length) children.push(userData);
-  const merge = lastOfEach(
-    await Promise.all(children.map(reference)),
-    (child) => child.verification.hash,
-  );
+  return mergeOf(await Promise.all(children.map(referenceTo)));
+}
+
+export function mergeOf(children: Reference[]): string {
+  const merge = lastOfEach(children, (child) => child.verification.hash);
   return JSON.stringify({
     ignition: { version: IGNITION_SPEC, ...(merge.length > 0 && { config: { merge } }) },
   });
 }
 
-async function reference(
-  child: Bytes,
-): Promise<{ source: string; verification: { hash: string } }> {
+export async function referenceTo(child: Bytes): Promise<Reference> {
   return {
     source: dataUrl(child),
     verification: { hash: `sha512-${toHex(await digest("SHA-512", child))}` },

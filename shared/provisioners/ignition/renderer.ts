@@ -1,9 +1,10 @@
 import { fromBase64 } from "../../base64.ts";
-import type { Renderer } from "../provisioner.ts";
+import type { OutliningRenderer } from "../passages.ts";
+import { ignitionOutliner } from "./outliner.ts";
 import { ignitionConfigs, renderIgnition } from "./render.ts";
 import { reportConfigs } from "./report.ts";
 
-export const ignitionRenderer: Renderer = {
+export const ignitionRenderer: OutliningRenderer = {
   document: "ignition",
   contentType: "application/vnd.coreos.ignition+json",
   owns: ({ kind }) => kind === "ignition",
@@ -16,4 +17,5 @@ export const ignitionRenderer: Renderer = {
   },
   holdsUserData: true,
   toDocument: ({ ignition }, userData) => renderIgnition(ignition, fromBase64(userData ?? "")),
+  outliner: ignitionOutliner,
 };

@@ -1,0 +1,107 @@
+import { type Bytes, toBytes, toHex } from "../bytes.ts";
+import type { Layer, LayerFile } from "../catalog/catalog.ts";
+import { remembered } from "../remembered.ts";
+import type { PlatformData, Renderer } from "./provisioner.ts";
+
+/** Text below this length costs less to render again than to keep. */
+export const LONG = 256;
+
+const OVERHEAD_BYTES = 512;
+const INDEX_DIGITS = 6;
+const NOT_ASCII = /[\u0080-\uffff]/;
+const encoder = new TextEncoder();
+
+/** Renders outlines. An outline is a document with a short mark in place of each long passage. */
+export interface Outliner {
+  /** Outlines what `renderLayers` returns. */
+  data(layers: Layer[]): Partial<PlatformData>;
+  /** Outlines what `toDocument` returns for that. */
+  document(layers: Layer[]): string | Promise<string>;
+}
+
+export interface OutliningRenderer extends Renderer {
+  outliner(passages: Passages): Outliner;
+}
+
+/** How an outline holds its passages: as they are, or inside a JSON string. */
+export type Form = "plain" | "quoted";
+
+interface Passage extends Partial<Record<Form, Bytes>> {
+  text: string;
+}
+
+/**
+ * The long texts that many documents have in common, such as a layer's script or the step handler.
+ * Each is escaped and encoded once, so that a new set of layers costs only its outline and a copy.
+ */
+export class Passages {
+  /** About how many bytes this holds. It only grows. */
+  size = 0;
+  // Every mark starts with this. It never leaves the process, so no layer can hold a mark.
+  readonly #prefix = `@${toHex(crypto.getRandomValues(new Uint8Array(12)))}`;
+  readonly #passages: Passage[] = [];
+  readonly #marks = new Map<string, string>();
+
+  /** Returns the mark for a text. Equal texts get the same one, and no format needs to escape it. */
+  mark(text: string): string {
+    return remembered(this.#marks, text, () => {
+      this.size += bytesHeldBy(text) + OVERHEAD_BYTES;
+      const index = this.#passages.push({ text }) - 1;
+      return this.#prefix + String(index).padStart(INDEX_DIGITS, "0");
+    });
+  }
+
+  /** Returns a function that gives layers' long files the content that `abridge` makes, once. */
+  abridger(abridge: (file: LayerFile, layer: Layer) => string): (layers: Layer[]) => Layer[] {
+    const known = new WeakMap<Layer, Layer>();
+    const isLong = ({ content }: LayerFile): boolean => content.length >= LONG;
+    const make = (layer: Layer): Layer => {
+      const files = layer.files.map((file) => {
+        const content = isLong(file) ? abridge(file, layer) : file.content;
+        this.size += OVERHEAD_BYTES + (content === file.content ? 0 : bytesHeldBy(content));
+        return { ...file, content };
+      });
+      const abridged = { ...layer, files };
+      known.set(layer, abridged);
+      return abridged;
+    };
+    return (layers) =>
+      layers.map((layer) => (layer.files.some(isLong) ? (known.get(layer) ?? make(layer)) : layer));
+  }
+
+  /** Turns an outline into its document. */
+  fill(outline: string, form: Form): Bytes {
+    const [first = "", ...rest] = outline.split(this.#prefix);
+    const passages = rest.map((it) => this.#encoded(Number(it.slice(0, INDEX_DIGITS)), form));
+    const markLength = this.#prefix.length + INDEX_DIGITS;
+    const document = new Uint8Array(
+      passages.reduce(
+        (sum, { length }) => sum + length - markLength,
+        (NOT_ASCII.test(outline) ? toBytes(outline) : outline).length,
+      ),
+    );
+    let size = encoder.encodeInto(first, document).written;
+    for (const [index, passage] of passages.entries()) {
+      document.set(passage, size);
+      size += passage.length;
+      const after = (rest[index] as string).slice(INDEX_DIGITS);
+      size += encoder.encodeInto(after, document.subarray(size)).written;
+    }
+    return document;
+  }
+
+  #encoded(index: number, form: Form): Bytes {
+    const passage = this.#passages[index] as Passage;
+    if (passage[form]) return passage[form];
+    const { text } = passage;
+    const bytes = toBytes(form === "plain" ? text : JSON.stringify(text).slice(1, -1));
+    this.size += bytes.length;
+    passage[form] = bytes;
+    return bytes;
+  }
+}
+
+/** About how much memory a string takes. */
+export function bytesHeldBy(text: string): number {
+  return (NOT_ASCII.test(text) ? 2 : 1) * text.length;
+}
