@@ -1,5 +1,5 @@
 import type { Hono } from "hono";
-import { fromBase64 } from "../../shared/base64.ts";
+import { fromBase64 } from "#base64";
 import { BootsealError, quoted } from "../../shared/errors.ts";
 import type { Instance } from "../../shared/instances/instance.ts";
 import {

@@ -1,4 +1,4 @@
-import { fromBase64 } from "../../base64.ts";
+import { fromBase64 } from "#base64";
 import type { OutliningRenderer } from "../passages.ts";
 import { ignitionOutliner } from "./outliner.ts";
 import { ignitionConfigs, renderIgnition } from "./render.ts";
