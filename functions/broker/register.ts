@@ -17,8 +17,8 @@ import {
 } from "../../shared/selector/selector.ts";
 import { currentRevision } from "../../shared/store/channels.ts";
 import { writeUnchanging } from "../../shared/store/checksummed.ts";
-import { refuseIfPruning, wasPruned } from "../../shared/store/holds.ts";
-import { asStoreFault, requireRevision } from "../../shared/store/revisions.ts";
+import { refuseIfPruning } from "../../shared/store/holds.ts";
+import { asStoreFault, isCausedByPrune, requireRevision } from "../../shared/store/revisions.ts";
 import type { Services } from "./context.ts";
 import { prepareBase } from "./prepare-base.ts";
 
@@ -85,9 +85,9 @@ async function renderAndSave(services: Services, registration: Registration): Pr
   const selector = selectorFrom(record.selector, settings.defaultLabels);
   const chosen = await chooseRevision(services, record.revision, selector, sameGuest);
   /** Only a revision that the record names is the caller's fault if it is missing. */
-  const explainLoss = async (error: unknown): Promise<never> => {
+  const explainLoss = (error: unknown): never => {
     if (record.revision) throw error;
-    if (!(await wasPruned(store, chosen))) asStoreFault(error);
+    if (!isCausedByPrune(error)) asStoreFault(error);
     throw new BootsealError("conflict", `revision ${chosen} was pruned meanwhile`);
   };
   const { catalog, select } = await services.openRevision(chosen).catch(explainLoss);
@@ -121,8 +121,8 @@ async function renderAndSave(services: Services, registration: Registration): Pr
   const saved = sameGuest ? { instance } : await withNewToken(instance);
   await saveInstance(services, saved.instance, previous, async () => {
     await refuseIfPruning(store, chosen, now());
-    await requireRevision(store, chosen).catch(explainLoss);
-    await writeUnchanging(store, base);
+    // A prune removes a revision's bases first, so a stored base shows that the revision is there.
+    await writeUnchanging(store, base, () => requireRevision(store, chosen).catch(explainLoss));
   });
   return saved;
 }

@@ -111,16 +111,19 @@ export async function writeStored<T>(
 
 /**
  * Stores an object that is named by its digest, unless it is there and whole. So writing it again is
- * how an operator mends a damaged one. Says whether it wrote.
+ * how an operator mends a damaged one. Says whether it wrote. `check` runs before a write, and may
+ * refuse it.
  */
 export async function writeUnchanging(
   store: ObjectStore,
   { key, body }: Checksummed,
+  check?: () => Promise<void>,
 ): Promise<boolean> {
   const isWhole = async (object: StoredObject | undefined): Promise<boolean> =>
     object !== undefined && verifiedJson(key, object.body).then(Boolean, () => false);
   const existing = await store.get(key);
   if (await isWhole(existing)) return false;
+  await check?.();
   return store.put(key, body, existing?.etag).catch(async (error) => {
     // Many callers may write the same object at once, and a store may throttle all but the first.
     await new Promise((resolve) => setTimeout(resolve, OTHER_WRITE_MS));

@@ -8,6 +8,8 @@ import { hasAny, type ObjectStore } from "./object-store.ts";
 export const REVISIONS = "revisions/";
 export const REVISION = /^[0-9a-f]{64}$/;
 
+const PRUNE = "a prune";
+
 /** The digest in the result is the revision. */
 export function encodeRevision(catalog: Catalog): Promise<Checksummed> {
   return withChecksum(catalog, (digest) => REVISIONS + digest);
@@ -32,8 +34,16 @@ export async function requireRevision(store: ObjectStore, revision: string): Pro
 }
 
 async function unknownRevision(store: ObjectStore, revision: string): Promise<BootsealError> {
-  const reason = (await wasPruned(store, revision)) ? ", since it was pruned; name another" : "";
-  return new BootsealError("unknown-revision", `there is no revision ${revision}${reason}`);
+  const message = `there is no revision ${revision}`;
+  if (!(await wasPruned(store, revision))) return new BootsealError("unknown-revision", message);
+  return new BootsealError("unknown-revision", `${message}, since it was pruned; name another`, {
+    cause: PRUNE,
+  });
+}
+
+/** Whether an error says that a revision is unknown because a prune removed it. */
+export function isCausedByPrune(error: unknown): boolean {
+  return error instanceof BootsealError && error.cause === PRUNE;
 }
 
 export async function loadRevision(store: ObjectStore, revision: string): Promise<Catalog> {
