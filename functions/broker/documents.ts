@@ -58,17 +58,20 @@ export function cacheDocuments(): RenderDocument {
     maxSize: DOCUMENT_BYTES,
     sizeCalculation: (body, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
   });
-  let outlines = new Outlines();
+  // This is made by a request, since a Worker may draw no random numbers outside one.
+  let latest: Outlines | undefined;
   return async (kind, revision, allowed) => {
     const layers = allowed.filter(kind.shows);
     // The key names every layer, so a caller who may not see one cannot get a document that has it.
     const key = `${kind.name}/${revision}/${layers.map(idOf).join("\0")}`;
     let body = documents.get(key);
     if (!body) {
+      latest ??= new Outlines();
+      const outlines = latest;
       body = await outlines.render(key, kind.form, (of) => kind.outline(of, layers, revision));
       documents.set(key, body);
       // An outline is of no use without its passages, so they all go together.
-      if (outlines.size > OUTLINE_BYTES) outlines = new Outlines();
+      if (outlines.size > OUTLINE_BYTES) latest = undefined;
     }
     return body;
   };

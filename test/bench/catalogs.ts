@@ -82,11 +82,15 @@ export function largeIgnition(bytes, index) {
   return ["files.ign", ignition({ storage: { files } })];
 }
 
-/** Queries that no broker has seen. Each matches the layers of one of `spread` pools. */
-export function unseenQueries(spread, os = undefined) {
+/**
+ * Queries that no broker has seen. Each matches the layers of one of `spread` pools, and of one band
+ * of releases. The pool decides the band, unless they are to `mix` freely.
+ */
+export function unseenQueries(spread, os = undefined, mix = false) {
   return () => {
     const index = pick(spread >> 1) * 2;
-    return `os=${os ?? SYSTEMS[pick(3)]}&release=${100 + index}.${pick(1e9)}&arch=x86_64&label.pool=p${index + 1}`;
+    const band = mix ? pick(spread >> 1) * 2 : index;
+    return `os=${os ?? SYSTEMS[pick(3)]}&release=${100 + band}.${pick(1e9)}&arch=x86_64&label.pool=p${index + 1}`;
   };
 }
 

@@ -1,15 +1,22 @@
-// npm run bench:boot: what Bootseal's vendor-data costs a guest, against the same work in plain
-// cloud-config.
+// npm run bench:boot: what Bootseal costs a registered guest, its report included, against the same
+// work in plain cloud-config. Both guests fetch their seed from a URL.
 import { createJail, RELEASES, withAccounts } from "../guests/support/cloud-init.ts";
+import { script, statusOf } from "../guests/support/reporting.ts";
 import { cloudConfig } from "../support/catalog.ts";
 import { layer } from "../support/layer.ts";
 import setUpScratch from "../support/scratch-setup.ts";
+import { serve } from "../support/server.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
 import { median, printTable } from "./measure.ts";
 
 const ROUNDS = Number(process.argv[2] ?? 15);
 const STAGES =
   "cloud-init init --local; cloud-init init; cloud-init modules -m config; cloud-init modules -m final";
+// The shell is process 1, so the reporter becomes its child, and is counted once it has ended.
+const UNTIL_ALONE = "while set -- /proc/[0-9]*; [ $# -gt 1 ]; do sleep 0.1; done";
+const USER_DATA = cloudConfig("timezone: UTC");
+// The host's own file system may be one that a guest would take for a live system's.
+const ON_A_DISK = { "/var/usrlocal/bin/stat": script("echo ext2/ext3") };
 
 const steps = (count) => {
   const files = Array.from({ length: count }, (_, index) => ({
@@ -26,14 +33,10 @@ const CASES = {
   "Every kind of step, and an admin": { config: steps(2), admin: { name: "ops" } },
 };
 
-/** The user and system time of all four stages and their children, in ms. */
-async function cpuOf(release, cloudCfg, seed) {
-  const files = Object.entries(seed).map(([name, text]) => [
-    `/var/lib/cloud/seed/nocloud/${name}`,
-    text,
-  ]);
-  const jail = await createJail({ release, cloudCfg, files: Object.fromEntries(files) });
-  const { stdout } = await jail.run(["bash", "-c", `{ ${STAGES}; } >&2; times`]);
+/** The user and system time of all four stages and of all that they start, in ms. */
+async function cpuOf(release, cloudCfg, seedUrl) {
+  const jail = await createJail({ release, cloudCfg, seedUrl, files: ON_A_DISK });
+  const { stdout } = await jail.run(["bash", "-c", `{ ${STAGES}; ${UNTIL_ALONE}; } >&2; times`]);
   if (!(await jail.exists("/etc/platform/1"))) throw new Error("The platform's steps did not run");
   const [user, system] = stdout
     .trim()
@@ -49,19 +52,27 @@ await using broker = await startBroker();
 const rows = [];
 for (const [name, { config, admin }] of Object.entries(CASES)) {
   await broker.publish(layer("10", "", config));
-  const { id } = await broker.register(crypto.randomUUID(), {
-    admin,
-    sshKeys: admin && [ed25519Key()],
-  });
-  const { body } = await broker.api("GET", `/v1/instances/${id}/seed`);
-  const ours = { "meta-data": body["meta-data"], "user-data": cloudConfig("timezone: UTC") };
-  const documents = [cloudConfig(`${config}\n${admin ? ADMIN : ""}`), body["vendor-data"]];
+  const register = () =>
+    broker.register(crypto.randomUUID(), {
+      admin,
+      sshKeys: admin && [ed25519Key()],
+      userData: btoa(USER_DATA),
+    });
+  const plain = {
+    "/meta-data": await broker.text(`${(await register()).seedUrl}meta-data`),
+    "/user-data": USER_DATA,
+    "/vendor-data": cloudConfig(`${config}\n${admin ? ADMIN : ""}`),
+  };
+  await using server = await serve(({ url }, response) => response.end(plain[url]));
   for (const release of RELEASES) {
     const rounds = [];
     for (let round = 0; round < ROUNDS; round++) {
+      const { id, seedUrl } = await register();
       const times = [];
-      for (const it of documents)
-        times.push(await cpuOf(release, admin && withAccounts(), { ...ours, "vendor-data": it }));
+      for (const url of [`${server.url}/`, seedUrl])
+        times.push(await cpuOf(release, admin && withAccounts(), url));
+      const { state } = await statusOf(broker, id);
+      if (state !== "ready") throw new Error(`The guest's report left it ${state}`);
       rounds.push(times);
     }
     const medians = [([a]) => a, ([, b]) => b, ([a, b]) => b / a].map((pick) =>

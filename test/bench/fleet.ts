@@ -1,30 +1,22 @@
-import { randomBytes } from "node:crypto";
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { cloudConfig, marked } from "../support/catalog.ts";
 import { failedAt, healthOf, READY } from "../support/reports.ts";
-import { ed25519Key } from "../support/ssh-keys.ts";
-import { brokerWith, startServer } from "./hosts.ts";
-import { AUTHORIZATION, registerMany } from "./instance-routes.ts";
+import { brokerWith } from "./hosts.ts";
 import { sendLoad } from "./load.ts";
 import { interleave, printTable } from "./measure.ts";
+import { AUTHORIZATION, recordOf, times, withCopies } from "./populate.ts";
 
 const REPORTS = 10_000;
 // One local workerd resets connections if 10,000 are opened at once.
 const CONNECTIONS = { node: REPORTS, workerd: 1000 };
 const MiB = 1024 * 1024;
-const SSH_KEY = ed25519Key();
 const largeLayer = (mark) => ({
   ...marked(mark),
   "20-large/layer.yaml": "",
   "20-large/file.yaml": cloudConfig(
     `write_files: [{ path: /large, content: "${"a line of this large file\\n".repeat(18_500)}" }]`,
   ),
-});
-const recordOf = (index) => ({
-  hostname: `vm-${index}`,
-  sshKeys: [SSH_KEY],
-  userData: randomBytes(1024).toString("base64"),
 });
 
 function sizeOf(folder) {
@@ -48,13 +40,12 @@ async function reportAtOnce(broker, tokens, connections = tokens.length) {
 /** A fleet on one revision, of which 100 instances are on another, and have reported. */
 async function fleet(host, size) {
   const broker = await brokerWith(host, largeLayer("old"));
-  const tokens = await registerMany(broker, "vm", size - 100, recordOf);
-  const old = (await broker.api("GET", "/v1/channels/stable")).body.revision;
+  const register = async (id) => (await broker.register(id, recordOf("seed-url"))).token;
+  const old = (await broker.register("old", recordOf("seed-url"))).revision;
   const revision = await broker.publish(largeLayer("new"));
-  await reportAtOnce(broker, await registerMany(broker, "canary", 100, recordOf));
-  await broker.stop();
-  const restarted = await startServer(host, "broker", { state: broker.state });
-  return { ...restarted, old, revision, tokens, size: sizeOf(broker.state) };
+  await reportAtOnce(broker, await times(100, (index) => register(`canary-${index}`)));
+  const filled = await withCopies(host, broker, { old: size - 101 });
+  return { ...filled, old, revision, tokens: filled.tokens.old, size: sizeOf(broker.state) };
 }
 
 export async function benchFleet(host, { rounds, instances }) {

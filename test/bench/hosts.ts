@@ -10,17 +10,18 @@ import { scratchFolder } from "../support/scratch.ts";
 export const keys = await makeKeys();
 export const SETTINGS = { ...keys.secrets, BOOTSEAL_SEED_NETWORKS: "127.0.0.0/8" };
 export const WORKER = join(ROOT, "dist/cloudflare/worker.js");
-const BASELINES = join(ROOT, "dist/bench");
+export const BUILT = join(ROOT, "dist/bench");
 
 await build({
-  entryPoints: ["baseline-node.ts", "baseline-worker.ts"].map((name) =>
+  entryPoints: ["baseline-node.ts", "baseline-worker.ts", "copy-worker.ts"].map((name) =>
     join(import.meta.dirname, name),
   ),
-  outdir: BASELINES,
+  outdir: BUILT,
   bundle: true,
   minify: true,
   format: "esm",
-  platform: "node",
+  platform: "neutral",
+  external: ["node:*"],
 });
 
 async function startNode(script, state, flags = [], settings = {}) {
@@ -77,12 +78,12 @@ const SERVERS = {
         inspect ? ["--inspect=127.0.0.1:0"] : [],
         settings,
       ),
-    baseline: (state) => startNode(join(BASELINES, "baseline-node.js"), state),
+    baseline: (state) => startNode(join(BUILT, "baseline-node.js"), state),
   },
   workerd: {
     broker: (state, { inspect, script = WORKER, settings }) =>
       startWorkerd(script, state, inspect ? { inspectorPort: 0 } : {}, settings),
-    baseline: (state) => startWorkerd(join(BASELINES, "baseline-worker.js"), state),
+    baseline: (state) => startWorkerd(join(BUILT, "baseline-worker.js"), state),
   },
 };
 

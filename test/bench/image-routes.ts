@@ -91,23 +91,23 @@ export async function benchCatalogSize(host, { rounds }) {
   await using large = await brokerWith(host, catalogOf(10_000));
   const rows = [];
   for (const { name, path, os } of ROUTES) {
-    const load = (server, spread) => {
-      const query = unseenQueries(spread, os);
+    const load = (server, spread, mix?) => {
+      const query = unseenQueries(spread, os, mix);
       return { server, next: () => path(query()) };
     };
-    const [few, many, scattered] = await interleave(
-      [load(small, 5), load(large, 100), load(large, 9995)],
+    const [few, ...others] = await interleave(
+      [load(small, 5), load(large, 100), load(large, 9995), load(large, 9995, true)],
       rounds,
     );
-    rows.push([name, few.cpu, many.cpu, many.ratioTo(few), scattered.cpu, scattered.ratioTo(few)]);
+    rows.push([name, few.cpu, ...others.flatMap((it) => [it.cpu, it.ratioTo(few)])]);
   }
   const header = [
     "Route",
     "10 layers, µs",
-    "10,000 layers, 150 sets, µs",
-    "Ratio",
-    "10,000 layers, 15,000 sets, µs",
-    "Ratio",
+    ...["150", "15,000", "75 million"].flatMap((sets) => [
+      `10,000 layers, ${sets} sets, µs`,
+      "Ratio",
+    ]),
   ];
   printTable(`Selectors not seen before, on ${host}`, header, rows);
 }

@@ -50,11 +50,12 @@ const { benchColdStart } = await import("./cold-start.ts");
 const { benchMemory } = await import("./memory.ts");
 const { benchPeakMemory } = await import("./peak-memory.ts");
 const { benchWaits } = await import("./waits.ts");
-const { benchCatalogCommands } = await import("./commands.ts");
+const { benchCommands } = await import("./commands.ts");
 const { benchAgent } = await import("./agent.ts");
 
+const HOSTS = ["node", "workerd"];
 const onEachHost =
-  (bench, hosts = ["node", "workerd"]) =>
+  (bench, hosts = HOSTS) =>
   async () => {
     for (const host of values.host ?? hosts) await bench(host, options);
   };
@@ -66,15 +67,19 @@ const SECTIONS = {
   attestation: onEachHost(benchAttestation),
   fleet: onEachHost(benchFleet),
   "cold-start": onEachHost(benchColdStart),
-  memory: onEachHost(benchMemory),
+  // This measures no time, so the hosts need not take turns.
+  memory: () => Promise.all((values.host ?? HOSTS).map((host) => benchMemory(host, options))),
   "peak-memory": () => benchPeakMemory(options),
-  waits: onEachHost(benchWaits, ["node", "workerd", "azure"]),
-  commands: benchCatalogCommands,
+  waits: onEachHost(benchWaits, [...HOSTS, "azure"]),
+  commands: () => benchCommands(options),
   agent: () => benchAgent(options),
 };
 const unknown = positionals.find((name) => !Object.hasOwn(SECTIONS, name));
 if (unknown) throw new Error(`${unknown} is not one of ${Object.keys(SECTIONS).join(", ")}`);
 
 console.log(`${cpus().length} cores of ${cpus()[0].model}, Node ${process.versions.node}`);
-for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS))
+for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS)) {
+  const started = performance.now();
   await SECTIONS[name]();
+  console.log(`\nThe section ${name} took ${((performance.now() - started) / 1000).toFixed(0)} s.`);
+}

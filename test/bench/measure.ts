@@ -21,26 +21,28 @@ export function cpuMicroseconds(pid) {
 }
 
 /**
- * Measures each of `cases` ({ server, next, requestsEach }) in turn, round after round, so that a
+ * Measures each of `cases` ({ server, next, prepare, requestsEach }) in turn, round after round, so that a
  * change in the machine's speed falls on all of them alike. `ratioTo` is the median of each round's
  * ratio.
  */
-export async function interleave(cases, rounds) {
+export async function interleave(cases, rounds, warmUpMs = WARM_UP_MS) {
   const runs = [];
-  for (const { server, next, requestsEach = 1 } of cases) {
+  for (const { server, next, prepare, requestsEach = 1 } of cases) {
     const load = (count) => sendLoad(server.url, count * requestsEach, next);
     let count = 16;
-    for (const end = performance.now() + WARM_UP_MS; performance.now() < end; ) {
+    for (const end = performance.now() + warmUpMs; performance.now() < end; ) {
+      await prepare?.(count);
       const started = performance.now();
       await load(count);
       count = Math.ceil(
         Math.max(16, Math.min(4 * count, (count * ROUND_MS) / (performance.now() - started))),
       );
     }
-    runs.push({ pid: server.pid, load, count, cpu: [], latencies: [] });
+    runs.push({ pid: server.pid, prepare, load, count, cpu: [], latencies: [] });
   }
   for (let round = 0; round < rounds; round++) {
     for (const run of round % 2 ? runs.toReversed() : runs) {
+      await run.prepare?.(run.count);
       const before = cpuMicroseconds(run.pid);
       run.latencies.push(await run.load(run.count));
       run.cpu.push((cpuMicroseconds(run.pid) - before) / run.count);
