@@ -1,7 +1,7 @@
 // npm run bench:boot: what Bootseal costs a registered guest, its report included, against the same
 // work in plain cloud-config. Both guests fetch their seed from a URL.
 import { createJail, RELEASES, withAccounts } from "../guests/support/cloud-init.ts";
-import { script, statusOf } from "../guests/support/reporting.ts";
+import { ON_A_DISK, statusOf } from "../guests/support/reporting.ts";
 import { cloudConfig } from "../support/catalog.ts";
 import { layer } from "../support/layer.ts";
 import setUpScratch from "../support/scratch-setup.ts";
@@ -15,8 +15,6 @@ const STAGES =
 // The shell is process 1, so the reporter becomes its child, and is counted once it has ended.
 const UNTIL_ALONE = "while set -- /proc/[0-9]*; [ $# -gt 1 ]; do sleep 0.1; done";
 const USER_DATA = cloudConfig("timezone: UTC");
-// The host's own file system may be one that a guest would take for a live system's.
-const ON_A_DISK = { "/var/usrlocal/bin/stat": script("echo ext2/ext3") };
 
 const steps = (count) => {
   const files = Array.from({ length: count }, (_, index) => ({

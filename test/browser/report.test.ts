@@ -7,9 +7,10 @@ import { afterAll, expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { folderOf } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
+import { expectInert, HOSTILE_STEP } from "../support/hostile-text.ts";
 import { layer } from "../support/layer.ts";
 import { bootseal, ROOT } from "../support/process.ts";
-import { boot, expectInert, failedIn, HOSTILE_STEP, READY } from "../support/reporting.ts";
+import { boot, failedAt, READY } from "../support/reports.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 const browser = await chromium.launch({
@@ -142,7 +143,7 @@ test("it shows each channel's health by image, and a guest's text stays text", a
   await using broker = await startBroker();
   await broker.publish(CATALOG);
   await broker.publish(CATALOG, "canary");
-  await boot(broker, "a", failedIn("platform", HOSTILE_STEP));
+  await boot(broker, "a", failedAt("platform", HOSTILE_STEP));
   await boot(broker, "b", READY, { selector: { os: "ubuntu" } });
   const { page, section, events } = await openReport(await folderOf(CATALOG), { cli: broker.cli });
   const card = section("Health").locator("details", { hasText: "stable serves" });
@@ -161,7 +162,7 @@ test.each(["light", "dark"])(
   async (colorScheme) => {
     await using broker = await startBroker();
     await broker.publish({ ...CATALOG, ...layer("10-zone", "", `timezone: ${"long".repeat(60)}`) });
-    await boot(broker, "a", failedIn("platform", "long".repeat(128)));
+    await boot(broker, "a", failedAt("platform", "long".repeat(128)));
     const viewport = { width: 360, height: 700 };
     const { page } = await openReport(await folderOf(CATALOG), {
       cli: broker.cli,

@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { toBase64 } from "../../shared/base64.ts";
 import {
   hashLike,
   IMDS_KEY,
@@ -10,7 +11,6 @@ import {
   ovfDocument,
   PASSWORD,
   runAzureGuest,
-  toBase64,
 } from "../support/azure.ts";
 import { protect, signImds } from "../support/azure-secrets-tool.ts";
 import { script } from "../support/files.ts";

@@ -1,13 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
-import {
-  hashLike,
-  IMDS_KEY,
-  imdsReply,
-  OVF_KEY,
-  ovfDocument,
-  PASSWORD,
-  toBase64,
-} from "../support/azure.ts";
+import { toBase64 } from "../../shared/base64.ts";
+import { hashLike, IMDS_KEY, imdsReply, OVF_KEY, ovfDocument, PASSWORD } from "../support/azure.ts";
 import { protect } from "../support/azure-secrets-tool.ts";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";

@@ -5,16 +5,16 @@ import { marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import { CLI, run } from "../support/process.ts";
 import { problem, startRelay } from "../support/relay.ts";
-import { boot, failedIn, READY } from "../support/reporting.ts";
+import { boot, failedAt, READY } from "../support/reports.ts";
 
 const broker = await brokerForFile(marked("stable"));
 const canary = await broker.publish(marked("canary"), "canary");
 const short = canary.slice(0, 12);
 const on = (os, labels = {}) => ({ selector: { os, channel: "canary", labels } });
 await boot(broker, "a", READY, { ...on("debian", { region: "eu" }), hostname: "web" });
-await boot(broker, "b", failedIn("platform", "z.sh", "a.sh"), on("debian"));
-await boot(broker, "c", failedIn("platform", "z.sh"), on("ubuntu", { region: "eu" }));
-await boot(broker, "d", failedIn("tenant", "runcmd"), on("ubuntu"));
+await boot(broker, "b", failedAt("platform", "z.sh", "a.sh"), on("debian"));
+await boot(broker, "c", failedAt("platform", "z.sh"), on("ubuntu", { region: "eu" }));
+await boot(broker, "d", failedAt("tenant", "runcmd"), on("ubuntu"));
 await broker.register("e");
 
 const cli = (words) => broker.cli(words.split(" "));

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import { hangUp, startRelay } from "../support/relay.ts";
-import { boot, failedIn, READY } from "../support/reporting.ts";
+import { boot, failedAt, READY } from "../support/reports.ts";
 
 const broker = await brokerForFile(marked("first"));
 const publish = (channel = "canary") => broker.publish(marked(crypto.randomUUID()), channel);
@@ -24,7 +24,7 @@ async function promoteWhile(meanwhile, flags = "--min-ready 2 --wait 600") {
 
 test("a failed platform step or a rollback stops promote, unless it is forced", async () => {
   const revision = await publish();
-  await bootCanary(failedIn("platform", "30-disks/map.sh"));
+  await bootCanary(failedAt("platform", "30-disks/map.sh"));
   expect(await cli("promote")).toMatchObject(refused("30-disks/map.sh"));
   expect(await cli("promote --force --min-ready 1")).toMatchObject(refused("too-few-ready"));
   expect(await stable()).not.toBe(revision);
@@ -40,7 +40,7 @@ test("a failed platform step or a rollback stops promote, unless it is forced", 
 test("--wait waits for good boots, and a tenant's failure stops nothing", async () => {
   const revision = await publish();
   await bootCanary(READY);
-  await bootCanary(failedIn("tenant", "runcmd"));
+  await bootCanary(failedAt("tenant", "runcmd"));
   expect(await cli("promote --min-ready 2 --wait 1")).toMatchObject(refused("gave up after 1 s"));
   expect(await promoteWhile(() => bootCanary(READY))).toMatchObject({
     code: 0,
@@ -51,7 +51,7 @@ test("--wait waits for good boots, and a tenant's failure stops nothing", async 
 
 test("--wait alone asks for one boot, and stops as soon as a platform step fails", async () => {
   await publish();
-  const result = await promoteWhile(() => bootCanary(failedIn("platform", "a.sh")), "--wait 600");
+  const result = await promoteWhile(() => bootCanary(failedAt("platform", "a.sh")), "--wait 600");
   expect(result).toMatchObject(refused('"a.sh"'));
 });
 

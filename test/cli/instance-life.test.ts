@@ -2,16 +2,10 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderOf, marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
+import { expectInert, HOSTILE_STEP } from "../support/hostile-text.ts";
 import { run } from "../support/process.ts";
 import { hangUp, problem, startRelay } from "../support/relay.ts";
-import {
-  boot,
-  expectInert,
-  failedIn,
-  HOSTILE_STEP,
-  READY,
-  sendReport,
-} from "../support/reporting.ts";
+import { boot, failedAt, READY, sendReport } from "../support/reports.ts";
 import { freePort } from "../support/server.ts";
 import { ed25519Key, PASSWORD_HASH } from "../support/ssh-keys.ts";
 
@@ -109,14 +103,14 @@ test.each([
 
 test("an update leaves a seed closed; rebuild gives a new one, on the channel's revision", async () => {
   await broker.publish(marked("broken"), "canary");
-  const { seedUrl } = await boot(broker, "again", failedIn("platform", "10-a/a.sh"), {
+  const { seedUrl } = await boot(broker, "again", failedAt("platform", "10-a/a.sh"), {
     selector: { os: "debian", channel: "canary" },
     userData: btoa("tenant"),
   });
   const revision = await broker.publish(marked("mended"), "canary");
   expect((await instance("update again --hostname a")).stderr).toContain("instance rebuild again");
   expect((await instance("get again")).stdout).toMatch(
-    /^state +failed\nreported +\S+\nfailed +platform step "10-a\/a.sh"\n.*\nseed +closed$/m,
+    /^state +failed\nreported +\S+\nfailed +platform step "10-a\/a.sh"\nhost keys +ssh-ed25519\n.*\nseed +closed$/m,
   );
 
   const { stdout } = await instance("rebuild again --hostname b");
@@ -132,8 +126,8 @@ test("an update leaves a seed closed; rebuild gives a new one, on the channel's 
 
 test("--reusable-seed keeps the seed open after a report", async () => {
   const { stdout } = await instance("put live --delivery seed-url --os a --reusable-seed --json");
-  const { seedUrl } = JSON.parse(stdout);
-  await sendReport(broker, seedUrl, READY);
+  const { seedUrl, token } = JSON.parse(stdout);
+  expect((await sendReport(broker, token)).status).toBe(204);
   await instance("update live --hostname a");
   expect((await broker.request(`${seedUrl}meta-data`)).status).toBe(200);
   await instance("update live --no-reusable-seed");
@@ -141,12 +135,12 @@ test("--reusable-seed keeps the seed open after a report", async () => {
 });
 
 test("wait rides out an outage, and ends with the report", async () => {
-  const { seedUrl } = await broker.register("slow");
+  const { token } = await broker.register("slow");
   await using relay = await startRelay(broker, async (count, pass, request) => {
     if (count === 2) return hangUp(request);
     if (count === 3) return { status: 522, body: "<html>" };
     if (count === 4) return problem(503, "store-unavailable");
-    if (count === 5) await sendReport(broker, seedUrl, READY);
+    if (count === 5) await sendReport(broker, token);
     return pass();
   });
   expect(await relay.cli(["instance", "wait", "slow"])).toMatchObject({
@@ -157,7 +151,7 @@ test("wait rides out an outage, and ends with the report", async () => {
 });
 
 test("wait exits with 1 for a failure, a timeout and an unknown id", async () => {
-  await boot(broker, "bad", failedIn("tenant", "runcmd", "part-001"));
+  await boot(broker, "bad", failedAt("tenant", "runcmd", "part-001"));
   expect(await instance("wait bad")).toMatchObject({
     code: 1,
     stdout: 'bad has failed\n  tenant step "runcmd"\n  tenant step "part-001"\n',
@@ -198,14 +192,12 @@ test("known-hosts gives OpenSSH the guest's keys for the named host, and for no 
 });
 
 test("no report can add a line of its own to known-hosts, and each lack has its error", async () => {
-  const { seedUrl } = await broker.register("keyless", { hostname: "a" });
-  for (const key of [`${ed25519Key()}\n* ${ed25519Key()}`, `@cert-authority * ${ed25519Key()}`]) {
-    const body = JSON.stringify({ ...READY, hostKeys: [key] });
-    await broker.request(`${seedUrl}report`, { method: "POST", body });
-  }
+  const { token } = await broker.register("keyless", { hostname: "a" });
+  for (const key of [`${ed25519Key()}\n* ${ed25519Key()}`, `@cert-authority * ${ed25519Key()}`])
+    await sendReport(broker, token, { ...READY, hostKeys: [key] });
   const refused = (code, reason) => ({ code, stdout: "", stderr: expect.stringContaining(reason) });
   expect(await instance("known-hosts keyless")).toMatchObject(refused(1, "instance wait keyless"));
-  await sendReport(broker, seedUrl, READY);
+  await sendReport(broker, token, { ...READY, hostKeys: [] });
   expect(await instance("known-hosts keyless")).toMatchObject(refused(1, "no SSH host keys"));
   await boot(broker, "nameless", { ...READY, hostKeys: [ed25519Key()] });
   expect(await instance("known-hosts nameless")).toMatchObject(refused(2, "--host"));
@@ -214,7 +206,7 @@ test("no report can add a line of its own to known-hosts, and each lack has its 
 test("a report's text stays text in every command, and --json gives it back whole", async () => {
   await broker.publish(marked("hostile"), "hostile");
   const selector = { os: "debian", channel: "hostile" };
-  await boot(broker, "hostile", failedIn("platform", HOSTILE_STEP), { selector });
+  await boot(broker, "hostile", failedAt("platform", HOSTILE_STEP), { selector });
   for (const words of [
     "instance get hostile",
     "instance wait hostile",

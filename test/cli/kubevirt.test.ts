@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
+import { toBase64 } from "../../shared/base64.ts";
 import { folderOf, ignition, marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import {
-  base64,
   instanceOf,
   keysFrom,
   listOf,
@@ -48,8 +48,8 @@ async function put(
 const FORMS = {
   inline: { userData: USER_DATA, networkData: NETWORK },
   base64: {
-    userDataBase64: base64(USER_DATA).replace(/.{16}/g, "$&\n"),
-    networkDataBase64: base64(NETWORK),
+    userDataBase64: toBase64(USER_DATA).replace(/.{16}/g, "$&\n"),
+    networkDataBase64: toBase64(NETWORK),
   },
   "a Secret": { secretRef: { name: "lower" }, networkDataSecretRef: { name: "lower" } },
   "a Secret's stringData": {
@@ -78,7 +78,7 @@ test.each(
   expect(record).toMatchObject({
     hostname: "web",
     networkConfig: { content: NETWORK },
-    userData: { content: base64(USER_DATA) },
+    userData: { content: toBase64(USER_DATA) },
   });
   expect(stderr).toMatch(/by DHCP .* seed-disk/);
 });
@@ -185,7 +185,7 @@ test("the id chooses among several VMs; an update prints no patch, and a patched
   });
   const again = await put(yamlOf(patched(vm, first.stdout)), { id: "db", flags: ["--replace"] });
   expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining("would empty") });
-  expect(again.record.userData.content).toBe(base64("new"));
+  expect(again.record.userData.content).toBe(toBase64("new"));
   expect((await put(yamlOf(virtualMachine()))).stdout).toContain("ds=nocloud-net");
 });
 
@@ -254,7 +254,7 @@ test.each([
   ],
   [
     "cloudInitNoCloud",
-    { userDataBase64: base64(CONFIG) },
+    { userDataBase64: toBase64(CONFIG) },
     { networkDataSecretRef: { name: "not-given" } },
   ],
 ])(
@@ -265,7 +265,7 @@ test.each([
       os: "flatcar",
     });
     expect(patched(vm, stdout)).toEqual(virtualMachine({ [kind]: { ...stub, ...network } }));
-    expect([record.networkConfig, record.userData.content]).toEqual([undefined, base64(CONFIG)]);
+    expect([record.networkConfig, record.userData.content]).toEqual([undefined, toBase64(CONFIG)]);
     expect(stderr.includes("Ignition 2.24")).toBe(kind === "cloudInitNoCloud");
     expect(stderr).not.toMatch(/Warning|DHCP/);
     vm.spec.template.spec.volumes.shift();
@@ -305,7 +305,7 @@ test.each([
   const { stdout, record } = await put(yamlOf(noCloud({ userData })), { os: "ubuntu" });
   expect([stdout, record.userData.content]).toEqual([
     expect.stringContaining(mark),
-    base64(userData),
+    toBase64(userData),
   ]);
 });
 
@@ -329,7 +329,7 @@ test.each(["seed-url", "token"])(
     expect(await put(after, options)).toMatchObject({
       code: 1,
       stderr: expect.stringContaining("would empty"),
-      record: { userData: { content: base64(CONFIG) } },
+      record: { userData: { content: toBase64(CONFIG) } },
     });
     const { stdout, record } = await put(after, { delivery });
     expect([record.userData, stdout]).toEqual([undefined, expect.stringContaining("ignitiondata")]);
@@ -343,7 +343,7 @@ test("a tenant's own pointer to another server is user-data, and one in the kern
   });
   const firmware = { kernelBoot: { kernelArgs: `ignition.config.url=${source}` } };
   const { record, stderr } = await put(yamlOf(noCloud({ userData }, { domain: { firmware } })));
-  expect(record.userData.content).toBe(base64(userData));
+  expect(record.userData.content).toBe(toBase64(userData));
   expect(stderr).toContain("kernelArgs name an Ignition config");
 });
 

@@ -6,9 +6,10 @@ import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
 import { git, staged } from "../support/git.ts";
+import { expectInert, HOSTILE_STEP } from "../support/hostile-text.ts";
 import { run } from "../support/process.ts";
 import { makeProject } from "../support/project.ts";
-import { boot, expectInert, failedIn, HOSTILE_STEP, READY } from "../support/reporting.ts";
+import { boot, failedAt, READY } from "../support/reports.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { runTool } from "./tools.ts";
 
@@ -101,7 +102,7 @@ test("its commands take a change from review to stable and back, each with its o
   await runJob("publish");
   const third = await lastPublished();
   const canary = { selector: { os: "debian", channel: "canary" } };
-  await boot(broker, "bad", failedIn("platform", HOSTILE_STEP), canary);
+  await boot(broker, "bad", failedAt("platform", HOSTILE_STEP), canary);
   await boot(broker, "good", READY, canary);
   const gate = { "vars.BOOTSEAL_MIN_READY": "2" };
   expect(await runJob("stable", "promote", third, gate)).toBe(1);

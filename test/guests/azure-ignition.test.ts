@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { toBase64 } from "../../shared/base64.ts";
 import {
   IMDS_KEY,
   imdsReply,
@@ -6,7 +7,6 @@ import {
   ovfDocument,
   PASSWORD,
   runAzureGuest,
-  toBase64,
 } from "../support/azure.ts";
 import { protect, signImds } from "../support/azure-secrets-tool.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";

@@ -1,11 +1,11 @@
 import { afterAll, describe, expect, test } from "vitest";
 import { ignitionFiles } from "../../infra/guest/boot/ignition.ts";
 import { fetchInstanceData } from "../../infra/guest/exchange.ts";
+import { toBase64 } from "../../shared/base64.ts";
 import { createIssuer, IMAGE, SHAPES } from "../support/attestation.ts";
 import { startBroker } from "../support/broker.ts";
 import { folderOf, ignition } from "../support/catalog.ts";
 import {
-  base64,
   instanceOf,
   keysFrom,
   patched,
@@ -36,7 +36,7 @@ const FORMS = [
   ],
   [
     "a NoCloud volume",
-    virtualMachine({ cloudInitNoCloud: { userDataBase64: base64(TENANT) } }, withKeys("noCloud")),
+    virtualMachine({ cloudInitNoCloud: { userDataBase64: toBase64(TENANT) } }, withKeys("noCloud")),
     "kubevirt",
   ],
   [

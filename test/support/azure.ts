@@ -9,7 +9,6 @@ import { ed25519Key } from "./ssh-keys.ts";
 
 export const PASSWORD = " c0rrect <hörse> & battery ";
 export const [IMDS_KEY, OVF_KEY] = [ed25519Key("imds"), ed25519Key("ovf")];
-export const toBase64 = (data) => Buffer.from(data).toString("base64");
 
 export function imdsReply(compute = {}, extended = {}) {
   return {

@@ -1,15 +1,15 @@
 import { dump, load } from "js-yaml";
+import { toBase64 } from "../../shared/base64.ts";
 import { applyPatch } from "../../shared/sources/vendor-data/json-patch.ts";
 import { toValueMap, toYaml } from "../../shared/yaml/value.ts";
 
 export const ANNOTATION = "kubevirt.io/ignitiondata";
-export const base64 = (content) => Buffer.from(content).toString("base64");
 export const yamlOf = (...objects) => objects.map((it) => dump(it, { noRefs: true })).join("---\n");
 export const listOf = (...items) => ({ apiVersion: "v1", kind: "List", items });
 
 export function secret(name, values, namespace = "shop") {
   const data = Object.fromEntries(
-    Object.entries(values).map(([key, value]) => [key, base64(value)]),
+    Object.entries(values).map(([key, value]) => [key, toBase64(value)]),
   );
   return { apiVersion: "v1", kind: "Secret", metadata: { name, namespace }, data };
 }

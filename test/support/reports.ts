@@ -12,6 +12,14 @@ export const failedAt = (side, ...steps) => ({
 export const sendReport = (broker, token, report = READY) =>
   broker.request(`/seed/${token}/report`, { method: "POST", body: JSON.stringify(report) });
 
+/** Registers an instance, and sends its report, which the broker must accept. */
+export async function boot(broker, id, report, record = {}) {
+  const view = await broker.register(id, record);
+  const reply = await sendReport(broker, view.token, report);
+  if (reply.status !== 204) throw new Error(`${id}'s report was refused: ${await reply.text()}`);
+  return view;
+}
+
 export const healthOf = async (broker, revision) =>
   (await broker.api("GET", `/v1/revisions/${revision}/health`)).body;
 

@@ -1,10 +1,11 @@
 import { describe, expect, test } from "vitest";
+import { toBase64 } from "../../shared/base64.ts";
 import { toBytes } from "../../shared/bytes.ts";
 import { parseImds } from "../../shared/sources/azure/imds.ts";
 import { parseOvf } from "../../shared/sources/azure/ovf.ts";
 import { azureRecord, azureTenantData } from "../../shared/sources/azure/provisioning.ts";
 import { sha512Crypt } from "../../shared/sources/azure/sha512-crypt.ts";
-import { hashLike, IMDS_KEY, imdsReply, OVF_KEY, ovfDocument, toBase64 } from "../support/azure.ts";
+import { hashLike, IMDS_KEY, imdsReply, OVF_KEY, ovfDocument } from "../support/azure.ts";
 import { protect } from "../support/azure-secrets-tool.ts";
 
 async function convert(imds, ovf) {

@@ -3,14 +3,12 @@ import { startProxy } from "../../support/guest-proxy.ts";
 import { outputOf } from "../../support/process.ts";
 import { createJail, type Jail, type JailOptions, noCloud } from "./cloud-init.ts";
 
-export { script };
-
 /** Long enough for any report that can be delivered. A boot ends as soon as that has happened. */
 export const STAYS_UP = { uptimeSeconds: 120 };
 
 // A guest whose root is an overlay or a tmpfs takes itself for a live system. The jail's root may be
 // either, so this `stat` always names a disk's file system.
-const ON_A_DISK = { "/var/usrlocal/bin/stat": script("echo ext2/ext3") };
+export const ON_A_DISK = { "/var/usrlocal/bin/stat": script("echo ext2/ext3") };
 
 export interface GuestOptions extends JailOptions {
   catalog?: Record<string, string>;
