@@ -35,7 +35,6 @@ export default defineConfig({
       project("agent", 20 * MINUTE, {
         // The agent's tests run again here, against the compiled program.
         include: ["test/agent/**/*.test.ts", "test/cli/{guest-*,azure-guest}.test.ts"],
-        exclude: ["test/cli/guest-install.test.ts"],
         env: { AGENT_RUNTIME: "native" },
       }),
       project("deploy", 5 * MINUTE),

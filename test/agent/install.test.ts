@@ -3,15 +3,12 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderOf } from "../support/catalog.ts";
-import { addSystem, CLOUD_INIT, IGNITION, installGuest } from "../support/guest-image.ts";
-import { makeKeys } from "../support/keys.ts";
+import { CLOUD_INIT, IGNITION, installGuest } from "../support/guest-image.ts";
+import { BESIDE, BROKER, createRoot, keys } from "../support/install-root.ts";
 import { bootseal, outputOf } from "../support/process.ts";
 import { programFor } from "./support/runners.ts";
 
-const URL = "https://boot.example.com";
-const BESIDE = ["--mode", "beside"];
 const STORE = "/etc/ssl/certs/ca-certificates.crt";
-const keys = await makeKeys();
 
 /** A root with a shell for this CPU, and no C library at all. */
 const bareRoot = async (files, cpu = process.arch) =>
@@ -19,7 +16,7 @@ const bareRoot = async (files, cpu = process.arch) =>
 
 test.each(["x64", "arm64"])("an image for %s gets its own program, in under 5 MiB", async (cpu) => {
   const root = await bareRoot({ ...IGNITION, [STORE]: "" }, cpu);
-  const { bytes } = await installGuest(root, URL, keys, BESIDE);
+  const { bytes } = await installGuest(root, BROKER, keys, BESIDE);
   expect(bytes).toBeLessThan(5 * 1024 * 1024);
   await outputOf(["cmp", programFor(cpu), join(root, "usr/bin/bootseal-guest")]);
   const read = (path) => readFile(join(root, path), "utf8");
@@ -32,10 +29,9 @@ test.each(["x64", "arm64"])("an image for %s gets its own program, in under 5 Mi
 });
 
 test("native is the default, is named, and replaces an earlier Node", async () => {
-  const root = await folderOf({ ...CLOUD_INIT, [STORE]: "" });
-  await addSystem(root);
-  await installGuest(root, URL, keys, [...BESIDE, "--runtime", "node"]);
-  const target = ["--root", root, "--url", URL, "--trust", keys.paths.trust];
+  const { folder: root, install } = await createRoot({ ...CLOUD_INIT, [STORE]: "" });
+  await install([...BESIDE, "--runtime", "node"]);
+  const target = ["--root", root, "--url", BROKER, "--trust", keys.paths.trust];
   const { stdout, stderr } = await bootseal(["install-guest", ...target, ...BESIDE]);
   expect(stdout + stderr).toContain("with the native runtime");
   expect(existsSync(join(root, "usr/lib/bootseal/node"))).toBe(false);
@@ -53,6 +49,6 @@ test.each([
   ],
 ])("a native install with %s is refused", async (_, files, args, reason) => {
   const root = await bareRoot({ ...CLOUD_INIT, ...files });
-  await expect(installGuest(root, URL, keys, args)).rejects.toThrow(reason);
+  await expect(installGuest(root, BROKER, keys, args)).rejects.toThrow(reason);
   expect(existsSync(join(root, "etc/bootseal"))).toBe(false);
 });
