@@ -1,8 +1,6 @@
-import { generateKeyPairSync } from "node:crypto";
 import { expect, test } from "vitest";
 import { openingsIn } from "../../infra/cli/measure/command-line.ts";
 import { efiProgram, UKI_SECTIONS } from "../support/evidence/efi.ts";
-import { createTpm } from "../support/evidence/tpm.ts";
 import { writeFiles } from "../support/files.ts";
 import { bootseal } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -46,7 +44,9 @@ const PLAIN_BOOT = { hasSecureBoot: false, hasIgnition: false };
 
 test.each([
   IN_MEMORY,
-  `\t${IN_MEMORY.replaceAll(" ", "\r\n")} a="b root=c"\n`,
+  `\t${IN_MEMORY.replaceAll(" ", "\t")} a="b root=c"\r\n`,
+  `${IN_MEMORY} systemd.debug_shell=no`,
+  `${VERITY} systemd.verity_root_options=panic-on-corruption`,
   VERITY,
   `${VERITY} root=/dev/mapper/root`,
   `${VOLATILE} usrhash=00 root=tmpfs`,
@@ -58,7 +58,16 @@ test.each([
   [`${IN_MEMORY} rd.systemd.import-credentials=1`, "needs systemd.import_credentials=no"],
   [IN_MEMORY.replace("nohibernate", 'a="b nohibernate c"'), "needs nohibernate"],
   [`-- ${IN_MEMORY}`, "has --"],
+  [`name=o'brien ${IN_MEMORY}`, "no single quote"],
+  ...["\u00a0", "\n"].map((gap) => [`quiet${gap}${IN_MEMORY}`, "one line of ASCII"]),
+  ...["systemd.debug_shell", "rd.systemd.debug-shell=ttyS0", "rd.break=mount"].map((word) => [
+    `${IN_MEMORY} ${word}`,
+    `"${word}", which opens a root shell`,
+  ]),
   [SAFE, NO_ROOT],
+  [`${IN_MEMORY} mount.usr=/dev/vda`, NO_ROOT],
+  [`${VERITY} systemd.verity_root_options=ignore-zero-blocks,ignore-corruption`, NO_ROOT],
+  [`${VERITY} rdinit=/init systemd.verity=no`, NO_ROOT],
   [`${IN_MEMORY} root=/dev/vda`, NO_ROOT],
   [`${VERITY} root=/dev/vda`, NO_ROOT],
   [`${VERITY} mount.usr=/dev/vda`, NO_ROOT],
@@ -71,6 +80,12 @@ test.each([
 
 test("the pins do not protect an image whose command line the kernel cuts short", () =>
   expect(openingsIn(IN_MEMORY.padStart(2048), PLAIN_BOOT).join()).toContain("passes 2047 bytes"));
+
+test("a root in memory must not look for partitions if it can read EFI variables", () => {
+  const [line, facts] = [IN_MEMORY.replace("efi=noruntime", ""), { hasSecureBoot: true }];
+  expect(openingsIn(line, facts)).toEqual([expect.stringContaining("needs systemd.gpt_auto=no")]);
+  expect(openingsIn(`${line} systemd.gpt_auto=no`, facts)).toEqual([]);
+});
 
 test("Secure Boot and Ignition each excuse only their own opening", async () => {
   const image = uki({ ".cmdline": "systemd.import_credentials=no nohibernate root=/dev/vda" });
@@ -99,6 +114,7 @@ test.each([
   ["an old stub", uki({ ".sdmagic": "systemd-stub 249" }), "252 or later"],
   ["a new stub", uki({ ".sdmagic": "systemd-stub 261" }), "an initramfs that no pin covers"],
   ["an image with no initramfs", efiProgram(WITHOUT_INITRD), "no initramfs"],
+  ["a byte order mark", uki({ ".cmdline": `\ufeff${IN_MEMORY}` }), "one line of ASCII"],
   ["half a file", uki().subarray(0, 2000), "is cut short"],
 ])("%s is refused", async (_, input, reason) =>
   expect(await measure(input)).toMatchObject({
@@ -107,30 +123,3 @@ test.each([
     stderr: expect.stringContaining(reason),
   }),
 );
-
-test("tpm-id warns about an EK that is not the usual one", async () => {
-  const warningFor = async (key) =>
-    (await bootseal(["tpm-id", "-"], { input: key.export({ format: "pem", type: "spki" }) }))
-      .stderr;
-  expect(await warningFor(generateKeyPairSync("ec", { namedCurve: "P-384" }).publicKey)).toContain(
-    "RSA-2048",
-  );
-  expect(await warningFor(createTpm().publicKey)).toBe("");
-});
-
-test("tpm-id reads a key in each form, and refuses other files", async () => {
-  const tpm = createTpm();
-  const pem = tpm.publicKey.export({ format: "pem", type: "spki" });
-  const forms = [
-    pem,
-    `\ufeff${pem.replaceAll("\n", "\r\n")}\r\n`,
-    tpm.publicKey.export({ format: "der", type: "spki" }),
-    tpm.evidence(Buffer.alloc(32)).ek,
-  ];
-  for (const input of forms)
-    expect((await bootseal(["tpm-id", "-"], { input })).stdout).toBe(`${tpm.id}\n`);
-  expect(await bootseal(["tpm-id", "-"], { input: "hello" })).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("must hold an EK's"),
-  });
-});

@@ -45,7 +45,8 @@ export async function measureUki(
   // The first profile's sections replace the shared ones. Booting any other profile changes PCR 12.
   const [, secondProfile] = uki.sectionNames.flatMap((name, at) => (name === ".profile" ? at : []));
   const section = (name: string): Bytes | undefined => uki.section(name, secondProfile);
-  const text = (name: string): string => new TextDecoder().decode(section(name));
+  // A TextDecoder would drop a byte order mark, which the kernel takes as part of an argument.
+  const text = (name: string): string => Buffer.from(section(name) ?? []).toString();
   const linux = section(".linux");
   const stub = Number(/systemd-stub (\d+)/.exec(text(".sdmagic"))?.[1]);
   if (!linux || !(stub >= OLDEST_STUB))

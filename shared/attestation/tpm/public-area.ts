@@ -36,7 +36,8 @@ const HASHES: Record<number, Hash> = {
   [ALG.sha256]: { name: "SHA-256", bytes: 32 },
   [ALG.sha384]: { name: "SHA-384", bytes: 48 },
 };
-const CURVES: Record<number, { crv: string; bytes: number }> = {
+export const RSA_BITS = [2048, 3072, 4096];
+export const CURVES: Record<number, { crv: string; bytes: number }> = {
   3: { crv: "P-256", bytes: 32 },
   4: { crv: "P-384", bytes: 48 },
 };
@@ -84,7 +85,7 @@ function readAesBits(reader: Reader): number {
 function readRsaKey(reader: Reader): JWK {
   const [bits, exponent, modulus] = [reader.u16(), reader.u32(), reader.sized()];
   const isWhole = modulus.length * 8 === bits && (modulus[0] ?? 0) >= 0x80;
-  if (![2048, 3072, 4096].includes(bits) || !isWhole)
+  if (!RSA_BITS.includes(bits) || !isWhole)
     reader.fail("must have a modulus of 2048, 3072 or 4096 bits");
   // Node would import an even modulus, and then fail to encrypt with it.
   if ((modulus.at(-1) ?? 0) % 2 === 0) reader.fail("has an even modulus");
