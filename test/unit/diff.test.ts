@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import { load } from "js-yaml";
 import { expect, test } from "vitest";
+import { hunkHeading } from "../../infra/cli/channel/diff-text.ts";
 import { unmetCondition } from "../../shared/catalog/match.ts";
 import { withholdLayers } from "../../shared/catalog/withhold.ts";
 import { diffCatalogs } from "../../shared/diff/diff.ts";
@@ -43,6 +44,14 @@ test("one change to images that differ otherwise is one group, with the lines of
     "content: |",
   ]);
   expect(changedLines(groups[0].parts)).toEqual(["-      old", "+      new"]);
+});
+
+test.each([
+  ["YAML", (value) => `storage:\n  files:\n    - contents:\n        source: ${value}\n`],
+  ["JSON", (source) => JSON.stringify({ storage: { files: [{ contents: { source } }] } }, null, 2)],
+])("a change in %s is headed by the keys that lead to it", (_format, text) => {
+  const { hunks } = diffLines(text("old"), text("new"));
+  expect(hunks.map(hunkHeading)).toEqual(["@@ storage > files > contents"]);
 });
 
 test("the same lines under different keys are different changes", async () => {

@@ -112,8 +112,12 @@ function withoutLines(files: FileChange[]): FileChange[] {
   });
 }
 
+/** Names the keys that lead to a change, without the punctuation of YAML or JSON. */
 export function hunkHeading({ within }: Hunk): string {
-  return `@@ ${within.map((line) => line.replace(/^- |:(?: \|-?)?$/g, "")).join(" > ")}`.trim();
+  const keys = within
+    .filter((line) => line !== "{" && line !== "[")
+    .map((line) => /^"(.*)": [{[]$/.exec(line)?.[1] ?? line.replace(/^- |:(?: \|-?)?$/g, ""));
+  return `@@ ${keys.join(" > ")}`.trim();
 }
 
 function hunkText(hunk: Hunk): string[] {
