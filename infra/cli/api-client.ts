@@ -1,6 +1,6 @@
 import { BootsealClient } from "../../functions/client/client.ts";
 import { HEADER_VALUE } from "../../functions/client/transport.ts";
-import { BootsealError, messageOf, wrongCall } from "../../shared/errors.ts";
+import { type BootsealError, wrongCall } from "../../shared/errors.ts";
 import type { InstanceView } from "../../shared/instances/view.ts";
 import { say } from "./output.ts";
 
@@ -25,11 +25,6 @@ export function api(): BootsealClient {
 /** Commands print an instance as the broker sent it, without the ETag that the client adds. */
 export function asSent({ etag: _, ...view }: InstanceView & { etag?: string }): InstanceView {
   return view;
-}
-
-export function throwUnreachable(error: Error): never {
-  const reason = messageOf(error.cause ?? error);
-  throw new BootsealError("unreachable", `cannot reach ${brokerUrl()}: ${reason}`);
 }
 
 function sayIfIndexing({ code }: BootsealError): void {

@@ -2,6 +2,6 @@
 import { requireNode } from "../require-node.ts";
 
 requireNode();
-// Loaded afterwards, since an older Node cannot even parse it.
+// The program is loaded only after that check, since an older Node cannot even parse it.
 const { run } = await import("./program.ts");
 await run();

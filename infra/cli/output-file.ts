@@ -32,7 +32,7 @@ export function requireOutputFile(path: string): Stats | undefined {
   return existing;
 }
 
-/** The text by which each kind of output is known, and its offset in the file. */
+/** The text that identifies each kind of output file, and its offset in the file. */
 const MARKS = {
   report: ["<!doctype html>", 0],
   "seed disk": ["CD001", 0x8001],

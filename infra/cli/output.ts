@@ -2,6 +2,7 @@ import type { SelectorFields } from "../../shared/selector/selector.ts";
 import { unicodeEscape } from "../../shared/yaml/spelling.ts";
 import { printable } from "../exit.ts";
 import { toJsonFile } from "../files.ts";
+import type { JsonOption } from "./options.ts";
 
 // These characters reorder or hide text, or steer a terminal. GitHub's runner also obeys "##["
 // wherever it is in a line.
@@ -9,11 +10,16 @@ const ACTIVE = /[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}]|(?<=##)\[/gu;
 
 /** A result goes to standard output: as JSON for a script, or else as lines for a person. */
 export function printResult(
-  options: { json?: boolean | undefined },
+  options: JsonOption,
   value: unknown,
   lines: () => string[] = () => [],
 ): void {
-  process.stdout.write(options.json ? inert(toJsonFile(value)) : joinLines(lines()));
+  if (options.json) process.stdout.write(inert(toJsonFile(value)));
+  else printLines(lines());
+}
+
+export function printLines(lines: string[]): void {
+  process.stdout.write(joinLines(lines));
 }
 
 /** A message goes to standard error. */
@@ -61,9 +67,18 @@ export function guestText(text: string): string {
   return inert(JSON.stringify(text));
 }
 
-/** Spells out what a terminal or a log would act on. JSON keeps its meaning through this. */
+/** Escapes each character that a terminal or a log would act on. JSON still means the same. */
 export function inert(text: string): string {
   return text.replace(ACTIVE, (found) => found.replace(/./gs, unicodeEscape));
+}
+
+/** Spells out tabs and invisible characters, so that a change to one of them shows. */
+export function visible(line: string): string {
+  return line.replace(/[\p{Cc}\p{Cf}]/gu, (character) =>
+    character === "\t"
+      ? "⇥   "
+      : `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`,
+  );
 }
 
 function joinLines(lines: string[]): string {

@@ -30,7 +30,7 @@ const COMMANDS: Record<string, () => Promise<{ addTo(program: Command): void }>>
 };
 
 export async function run(): Promise<void> {
-  // A reader such as head may stop listening.
+  // A reader such as head may close the pipe early, which is not a failure.
   process.stdout.on("error", (error: NodeJS.ErrnoException) =>
     process.exit(error.code === "EPIPE" ? undefined : 1),
   );

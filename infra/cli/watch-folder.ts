@@ -5,10 +5,10 @@ import { isIgnored } from "../../shared/check/ignored.ts";
 
 const INTERVAL_MS = 300;
 // While nothing changes, polling takes at most this share of the time, however large the catalog.
-const DUTY = 1 / 50;
+const SHARE_OF_TIME = 1 / 50;
 
 /**
- * Yields each time that a folder has changed and then kept still, so that a checkout in progress is
+ * Yields each time that a folder has changed and stopped changing, so that a half-done checkout is
  * not published. `seen` is its fingerprint at the start. It polls, because change events miss a
  * replaced folder and do not cross container mounts.
  */
@@ -17,7 +17,10 @@ export async function* changesOf(folder: string, seen: string): AsyncGenerator<v
     const started = performance.now();
     const current = fingerprint(folder);
     const isSettled = current === previous;
-    const pause = Math.max(INTERVAL_MS, isSettled ? (performance.now() - started) / DUTY : 0);
+    const pause = Math.max(
+      INTERVAL_MS,
+      isSettled ? (performance.now() - started) / SHARE_OF_TIME : 0,
+    );
     if (isSettled && current !== reported) {
       reported = current;
       yield;

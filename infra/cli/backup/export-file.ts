@@ -25,7 +25,10 @@ export async function writeExportFile(
   objects: AsyncIterable<ExportedObject>,
 ): Promise<void> {
   const hash = createHash("sha256");
-  const hashed = (bytes: Bytes): Bytes => hash.update(bytes) && bytes;
+  function hashed(bytes: Bytes): Bytes {
+    hash.update(bytes);
+    return bytes;
+  }
   async function* chunks(): AsyncGenerator<Bytes> {
     yield hashed(toBytes(FIRST_LINE));
     for await (const { kind, name, body } of objects) {
@@ -37,7 +40,7 @@ export async function writeExportFile(
   await writeSecretFile(path, chunks());
 }
 
-/** Reads the whole file to prove it sound. Returns its checksum. */
+/** Reads the whole file, and throws if it is damaged. Returns its checksum. */
 export async function checkExportFile(path: string, onKey: (key: string) => void): Promise<string> {
   const objects = readExportFile(path);
   for (;;) {

@@ -13,7 +13,7 @@ const REFUSALS: ErrorCode[] = ["conflict", "invalid-record", "unknown-revision",
 
 type OnFault = (fault: Fault) => void;
 interface UploadOptions {
-  /** The checksum of the export, by which the broker knows a resumed import. */
+  /** The checksum of the export. The broker uses it to recognise an import that is resumed. */
   checksum: string;
   replace: boolean;
   mayRevive: (key: string) => boolean;

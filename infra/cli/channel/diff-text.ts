@@ -8,7 +8,7 @@ import type { Group, Target } from "../../../shared/diff/effects.ts";
 import type { Labels } from "../../../shared/diff/label-sets.ts";
 import type { Hunk } from "../../../shared/diff/lines.ts";
 import type { TableChange } from "../../../shared/diff/tables.ts";
-import { counted, pairsText, shortRevision } from "../output.ts";
+import { counted, pairsText, shortRevision, visible } from "../output.ts";
 import type { ChannelDiff } from "./diff.ts";
 
 /**
@@ -101,7 +101,7 @@ export function sectionsOf({ images, tables, layers, groups }: CatalogDiff): Sec
   ];
 }
 
-/** Without their lines, the changes that a file has for different rows are one. */
+/** Drops the changed lines, and lists each file once, with every row that it changes for. */
 function withoutLines(files: FileChange[]): FileChange[] {
   const alike = Map.groupBy(files, ({ name, kind, status }) => [name, kind, status].join("\n"));
   return Array.from(alike.values(), (changes) => {
@@ -122,15 +122,6 @@ export function hunkHeading({ within }: Hunk): string {
 
 function hunkText(hunk: Hunk): string[] {
   return [hunkHeading(hunk), ...hunk.lines].map((line) => `    ${visible(line)}`);
-}
-
-/** Spells out tabs and invisible characters, so that a change to one of them shows. */
-export function visible(line: string): string {
-  return line.replace(/[\p{Cc}\p{Cf}]/gu, (character) =>
-    character === "\t"
-      ? "⇥   "
-      : `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`,
-  );
 }
 
 function imageHeading({ name, status, layers }: ImageChange): string {

@@ -1,8 +1,8 @@
-import { hasCode } from "../../../shared/errors.ts";
 import type { Health } from "../../../shared/instances/health.ts";
 import { remembered } from "../../../shared/remembered.ts";
 import { api } from "../api-client.ts";
 import { guestText, imageText, shortRevision } from "../output.ts";
+import { isDamage } from "./revision.ts";
 
 /** The health of the revision that a channel serves, or the reason why it cannot be read. */
 export type ChannelHealth = { channel: string } & (Health | { error: string });
@@ -31,7 +31,7 @@ export async function healthOfChannels(only?: string): Promise<ChannelHealth[]> 
       return { channel, ...(await remembered(byRevision, revision, ask)) };
     } catch (error) {
       // One damaged channel must not hide the others.
-      if (!hasCode(error, "store-damaged") && !hasCode(error, "unknown-revision")) throw error;
+      if (!isDamage(error)) throw error;
       return { channel: name, error: error.message };
     }
   });

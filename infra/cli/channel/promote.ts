@@ -3,7 +3,8 @@ import type { Channel } from "../../../functions/client/types.ts";
 import { hasCode } from "../../../shared/errors.ts";
 import { api } from "../api-client.ts";
 import { waiting } from "../waiting.ts";
-import { type ChannelOptions, findChannelToMove, inHistory, printMove } from "./client.ts";
+import { type ChannelOptions, findChannelToMove, printMove } from "./move.ts";
+import { inHistory } from "./revision.ts";
 
 interface PromoteOptions extends ChannelOptions {
   from: string;
@@ -13,7 +14,7 @@ interface PromoteOptions extends ChannelOptions {
   wait?: number;
 }
 
-/** The broker holds the gate, so waiting is asking it again until it stops saying "too few". */
+/** The broker decides whether enough instances are ready, so --wait keeps asking it. */
 export async function promote(options: PromoteOptions): Promise<void> {
   const { from, force, wait, minReady = wait === undefined ? undefined : 1 } = options;
   // Both channels are read once, so that the broker refuses if either moves during the wait.

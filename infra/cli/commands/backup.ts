@@ -83,7 +83,7 @@ async function requireNoLastCopy(
   }).catch((error) => {
     if (!hasCode(error, "invalid-file")) throw error;
   });
-  // Only a prune removes a revision, so this also shows a store that has started again from nothing.
+  // Only a prune removes a revision, so this also catches a store that was wiped and started again.
   for (const key of absent)
     if (!(await wasPruned(key.slice(REVISIONS.length))))
       held.push({ field: key, message: "the store has lost it, or this is another broker" });

@@ -2,8 +2,9 @@ import type { Command } from "commander";
 import { hasCode } from "../../../shared/errors.ts";
 import { DEFAULT_CHANNEL } from "../../../shared/selector/selector.ts";
 import { api } from "../api-client.ts";
-import { type ChannelOptions, inHistory, printMove } from "../channel/client.ts";
+import { type ChannelOptions, printMove } from "../channel/move.ts";
 import { promote } from "../channel/promote.ts";
+import { inHistory } from "../channel/revision.ts";
 import { channelOption, type JsonOption, jsonOption, wholeNumber } from "../options.ts";
 import { printResult, shortRevision } from "../output.ts";
 import { seconds } from "../waiting.ts";
@@ -64,13 +65,12 @@ async function deleteChannel(
   name: string,
   options: JsonOption & { force?: boolean },
 ): Promise<void> {
-  const before = await api()
+  const { channel, revision } = await api()
     .getChannel(name)
     .catch((error) => {
       if (!hasCode(error, "store-damaged")) throw error;
       return { channel: name, revision: null };
     });
-  const { channel, revision } = before;
   await api().deleteChannel(name, { force: options.force });
   printResult(options, { channel, deleted: true, revision }, () =>
     revision

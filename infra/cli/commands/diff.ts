@@ -4,7 +4,6 @@ import type { Revision } from "../../../functions/client/types.ts";
 import { wrongCall } from "../../../shared/errors.ts";
 import { api } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
-import { wholeRevision } from "../channel/client.ts";
 import {
   type DiffOptions,
   diffChannel,
@@ -13,6 +12,7 @@ import {
   revisionOf,
 } from "../channel/diff.ts";
 import { diffText } from "../channel/diff-text.ts";
+import { wholeRevision } from "../channel/revision.ts";
 import { channelOption, type JsonOption, jsonOption } from "../options.ts";
 import { printResult } from "../output.ts";
 

@@ -4,11 +4,11 @@ import { failed } from "../../../shared/errors.ts";
 import { parseLabelPairs, selectorFrom } from "../../../shared/selector/selector.ts";
 import { brokerUrl } from "../api-client.ts";
 import { loadCatalog } from "../catalog-folder.ts";
-import { diagnose } from "../doctor/checks.ts";
+import { runChecks } from "../doctor/checks.ts";
 import type { Finding } from "../doctor/finding.ts";
 import { keyFolder, readTrust } from "../keys/key-folder.ts";
 import { channelOption, type JsonOption, jsonOption, repeated } from "../options.ts";
-import { counted, printResult } from "../output.ts";
+import { counted, printLines, printResult } from "../output.ts";
 
 interface DoctorOptions extends JsonOption {
   trust: string;
@@ -43,9 +43,9 @@ async function doctor(options: DoctorOptions): Promise<void> {
   const images = options.catalog ? (await loadCatalog(options.catalog)).catalog.images : undefined;
 
   const findings: Finding[] = [];
-  for await (const finding of diagnose({ trust, keys, channel, labels, images })) {
+  for await (const finding of runChecks({ trust, keys, channel, labels, images })) {
     findings.push(finding);
-    if (!options.json) printResult({}, finding, () => linesOf(finding));
+    if (!options.json) printLines(linesOf(finding));
   }
   const failures = findings.filter(({ status }) => status === "failure").length;
   printResult(options, { url, healthy: failures === 0, findings });

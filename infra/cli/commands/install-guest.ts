@@ -3,8 +3,7 @@ import { wrongCall } from "../../../shared/errors.ts";
 import { formatBytes } from "../../../shared/limits.ts";
 import { fold } from "../../../shared/selector/aliases.ts";
 import { parseLabelPairs } from "../../../shared/selector/selector.ts";
-import { parseTrust } from "../../../shared/signing/keyset.ts";
-import { readText, toJsonFile } from "../../files.ts";
+import { toJsonFile } from "../../files.ts";
 import { WIRE_SERVER } from "../../guest/azure/report-ready.ts";
 import { parseAzureArguments } from "../../guest/commands/azure.ts";
 import {
@@ -29,6 +28,7 @@ import { NODE, requireProgram } from "../image/program.ts";
 import { findProvisioner, PROVISIONERS, type Provisioner } from "../image/provisioner.ts";
 import { ImageRoot } from "../image/root.ts";
 import { syncGlue } from "../image/sync-glue.ts";
+import { readTrust } from "../keys/key-folder.ts";
 import { type JsonOption, jsonOption, repeated, wholeNumber } from "../options.ts";
 import { counted, printResult, say } from "../output.ts";
 
@@ -137,6 +137,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
   if (options.azure && (provisioner !== "ignition" || settings.mode !== "beside")) {
     throw wrongCall("--azure is for an Ignition image in beside mode");
   }
+  // A bad --azure-arg is refused now, and not at the first boot.
   parseAzureArguments(["--ovf=ovf", "--out=out", ...(options.azureArg ?? [])]);
   if (options.azureWireServer && (provisioner !== "cloud-init" || settings.mode !== "datasource")) {
     throw wrongCall("--azure-wire-server is for a cloud-init image in datasource mode");
@@ -149,7 +150,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
   const caStore = await caStoreOf(image, settings);
   const files: ImageFiles = {
     [IMAGE_PATHS.settings]: toJsonFile(settings),
-    [IMAGE_PATHS.trust]: toJsonFile(parseTrust(await readText(options.trust))),
+    [IMAGE_PATHS.trust]: toJsonFile(await readTrust(options.trust)),
     ...(options.ca && { [IMAGE_PATHS.ca]: await readCertificates(options.ca) }),
     ...(provisioner === "ignition"
       ? await dracutGlue(root, settings, caStore ? [...programs, caStore] : programs)
@@ -186,33 +187,23 @@ async function installGuest(options: InstallOptions): Promise<void> {
 }
 
 function settingsOf(options: InstallOptions): Settings {
-  const {
-    url,
-    mode,
-    tokenFile,
-    tokenSmbios,
-    attestationCommand,
-    channel,
-    deadline,
-    rebootDeadline,
-  } = options;
   // Label names are normalised, so that a host's label replaces the image's however each was typed.
   const pairs = options.label?.map((pair) => pair.replace(/^[^=]*/, fold));
   return checkSettings({
-    url,
-    mode,
+    url: options.url,
+    mode: options.mode,
     ca: options.ca && IMAGE_PATHS.ca,
     proxy: options.proxy,
-    tokenFile,
-    tokenSmbios,
+    tokenFile: options.tokenFile,
+    tokenSmbios: options.tokenSmbios,
     attest: options.attest,
-    attestationCommand,
-    channel,
+    attestationCommand: options.attestationCommand,
+    channel: options.channel,
     labels: pairs && parseLabelPairs(pairs),
     azureWireServer: options.azureWireServer,
     hostLabels: options.hostLabel?.map(fold),
-    deadline,
-    rebootDeadline,
+    deadline: options.deadline,
+    rebootDeadline: options.rebootDeadline,
     syncEvery: options.syncEvery,
   });
 }

@@ -1,17 +1,13 @@
 import type { Command } from "commander";
 import { textsOf } from "../../../functions/checker/result.ts";
 import type { Revision } from "../../../functions/client/types.ts";
-import { failed, hasCode, wrongCall } from "../../../shared/errors.ts";
+import { failed, wrongCall } from "../../../shared/errors.ts";
 import { api } from "../api-client.ts";
 import { loadForGuests } from "../catalog-folder.ts";
-import {
-  type ChannelOptions,
-  findChannelToMove,
-  printMove,
-  wholeRevision,
-} from "../channel/client.ts";
 import { diffChannel, getRevision, revisionOf } from "../channel/diff.ts";
 import { summaryText } from "../channel/diff-text.ts";
+import { type ChannelOptions, findChannelToMove, printMove } from "../channel/move.ts";
+import { isDamage, wholeRevision } from "../channel/revision.ts";
 import { channelOption, jsonOption } from "../options.ts";
 import { printResult, say } from "../output.ts";
 
@@ -69,6 +65,6 @@ async function whatToPublish(
  * revision, so the damage must not stop it.
  */
 function excuseDamage(error: unknown): string[] {
-  if (!hasCode(error, "store-damaged") && !hasCode(error, "unknown-revision")) throw error;
+  if (!isDamage(error)) throw error;
   return [`There is no summary, since the channel's revision cannot be read: ${error.message}`];
 }

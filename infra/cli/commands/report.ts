@@ -7,7 +7,7 @@ import { type DiffOptions, diffChannel, privateOption, revisionOf } from "../cha
 import { healthOfChannels } from "../channel/health.ts";
 import { channelOption } from "../options.ts";
 import { say } from "../output.ts";
-import { hideSecretFile, requireOverwritable } from "../output-file.ts";
+import { requireOverwritable, writeSecretFile } from "../output-file.ts";
 import { reportPage } from "../report/page.ts";
 
 export function addTo(program: Command): void {
@@ -40,8 +40,8 @@ async function report(
   const layers = await withholdLayers(catalog.layers, options.private ? [] : secret);
   const health = asksBroker ? await healthOfChannels() : undefined;
   const page = await reportPage({ ...catalog, layers }, diff, health, options.private === true);
-  if (options.private) hideSecretFile(options.out);
-  await writeAtomically(options.out, page, options.private ? 0o600 : 0o644);
+  if (options.private) await writeSecretFile(options.out, page);
+  else await writeAtomically(options.out, page, 0o644);
   say(
     `Wrote ${options.out}${options.diff && !diff ? ", without a diff, since BOOTSEAL_URL is not set" : ""}`,
   );

@@ -47,7 +47,8 @@ async function serve({ catalog: folder, state, host, port }: ServeOptions): Prom
   const seen = folder ? fingerprint(folder) : "";
   const first = folder ? (await loadForGuests(folder)).catalog : undefined;
   const paths = keyFolder(state);
-  const environment = await prepareState(state, paths);
+  const hasOwnKeys = process.env.BOOTSEAL_KEYS === undefined;
+  const environment = await prepareState(state, paths, hasOwnKeys);
   const store = openSqliteStore(join(state, "bootseal.db"));
   // The catalog is published only once the port is bound, so that a second `serve` on the same port
   // cannot change what the first one serves. Reads from the store wait until it is published.
@@ -58,7 +59,7 @@ async function serve({ catalog: folder, state, host, port }: ServeOptions): Prom
   published.resolve();
   say(`Listening on ${server.url}`);
   // With keys from the environment, the state folder has no trust.json or token to point at.
-  if (process.env.BOOTSEAL_KEYS === undefined) sayHowToTry(server.url, paths);
+  if (hasOwnKeys) sayHowToTry(server.url, paths);
   if (!folder) return;
 
   for await (const _ of changesOf(folder, seen)) {
@@ -72,11 +73,14 @@ async function serve({ catalog: folder, state, host, port }: ServeOptions): Prom
 }
 
 /** Settings in the environment outrank those of the state folder. */
-async function prepareState(state: string, paths: KeyFolder): Promise<Environment> {
+async function prepareState(
+  state: string,
+  paths: KeyFolder,
+  hasOwnKeys: boolean,
+): Promise<Environment> {
   if (await mkdir(state, { recursive: true, mode: 0o700 }))
     await writeAtomically(join(state, ".gitignore"), "*\n");
   hideKeyFolder(paths);
-  const hasOwnKeys = process.env.BOOTSEAL_KEYS === undefined;
   if (hasOwnKeys && !existsSync(paths.secrets)) await initKeys(paths, "urn:bootseal:local");
   return {
     BOOTSEAL_SEED_NETWORKS: "127.0.0.0/8,::1",
@@ -90,7 +94,7 @@ async function publish(store: ObjectStore, catalog: Catalog): Promise<void> {
   await moveChannel(store, DEFAULT_CHANNEL, undefined, async (current) => {
     if (current && catalog.layers.length === 0)
       throw failed("this would leave every image with nothing");
-    // Nobody asked for this publish: a restart or a saved file is enough to cause it.
+    // A restart or a saved file is enough to cause this publish, so it must not undo a rollback.
     if (current && wasRolledBack(current, revision)) {
       throw failed(
         `revision ${shortRevision(revision)} was rolled back; change the catalog, or run bootseal publish`,

@@ -13,7 +13,12 @@ import {
   withSelector,
 } from "../options.ts";
 import { printResult, say, shortRevision } from "../output.ts";
-import { formatOption, type PrintOptions, printPlatformData, readableOption } from "./render.ts";
+import {
+  formatOption,
+  type PrintOptions,
+  printPlatformData,
+  readableOption,
+} from "../platform-data.ts";
 
 interface VerifyOptions extends SelectorOptions, JsonOption, PrintOptions {
   trust: string;
@@ -36,6 +41,7 @@ export function addTo(program: Command): void {
 }
 
 async function verify(file: string, options: VerifyOptions): Promise<void> {
+  // A bad selector is a usage error, so it is reported before the reply is judged.
   selectorOf(options);
   const trust = await readTrust(options.trust);
   const selector = toQuery(selectorFields(options));

@@ -16,9 +16,10 @@ import { checkKeysApplied } from "./keys-applied.ts";
 import { judgeSeedRefusal } from "./seed-refusal.ts";
 import { AGENT, CLOUD_INIT, IGNITION, visit } from "./visit.ts";
 
-interface Patient {
+/** What doctor checks the broker against. */
+interface Target {
   trust: Trust;
-  /** The folder that trust.json is in. A checkout has none of its other files. */
+  /** The folder that trust.json is in. In a git checkout, the secrets are missing from it. */
   keys: KeyFolder;
   channel: string;
   labels: Record<string, string>;
@@ -34,23 +35,23 @@ const ANY_IMAGE = { os: "linux" };
  * Runs the checks in order. It stops early only if every later check would fail for the same
  * reason.
  */
-export async function* diagnose(patient: Patient): AsyncGenerator<Finding> {
+export async function* runChecks(target: Target): AsyncGenerator<Finding> {
   const health = await examine("broker", checkHealth);
   yield health;
   if (health.status === "failure") return;
   yield await examine("transport", checkTransport);
 
-  const probe = fetchSigned(patient, ANY_IMAGE);
+  const probe = fetchSigned(target, ANY_IMAGE);
   const signature = await examine("signature", async () => describeChain(await probe));
   yield signature;
   if (signature.status === "ok") {
     const { voucher } = await probe;
     yield await examine("keyset", () => checkExpiry(voucher));
-    if (existsSync(patient.keys.secrets))
-      yield await examine("key folder", () => checkKeysApplied(patient.keys, voucher));
+    if (existsSync(target.keys.secrets))
+      yield await examine("key folder", () => checkKeysApplied(target.keys, voucher));
   }
 
-  let { images } = patient;
+  let { images } = target;
   yield await examine("store", async () => {
     if (!process.env.BOOTSEAL_TOKEN?.trim())
       return warning(
@@ -59,14 +60,14 @@ export async function* diagnose(patient: Patient): AsyncGenerator<Finding> {
       );
     // This asks the management API, because guest routes hide an outage of the store, or the loss
     // of a revision: the broker keeps serving the one in its memory.
-    const { revision } = await api().getChannel(patient.channel, { verify: true });
+    const { revision } = await api().getChannel(target.channel, { verify: true });
     const stored = await api().getRevision(revision);
     images ??= stored.images;
-    return ok(`${patient.channel} points at ${shortRevision(revision)}`);
+    return ok(`${target.channel} points at ${shortRevision(revision)}`);
   });
   if (signature.status !== "ok") return;
 
-  const clients = await checkClients(queryOf(patient, ANY_IMAGE));
+  const clients = await checkClients(queryOf(target, ANY_IMAGE));
   yield* clients;
   if (!images?.length) {
     yield {
@@ -79,7 +80,7 @@ export async function* diagnose(patient: Patient): AsyncGenerator<Finding> {
   for (let start = 0; start < images.length; start += IMAGES_AT_ONCE) {
     const batch = images.slice(start, start + IMAGES_AT_ONCE);
     yield* batch.map((image) =>
-      examine(`image ${image.name}`, () => checkImage(patient, image, comparePlain)),
+      examine(`image ${image.name}`, () => checkImage(target, image, comparePlain)),
     );
   }
 }
@@ -155,8 +156,8 @@ async function expectRefusal(
   }
 }
 
-async function checkImage(patient: Patient, image: Image, comparePlain: boolean): Promise<Verdict> {
-  const { claims } = await fetchSigned(patient, image);
+async function checkImage(target: Target, image: Image, comparePlain: boolean): Promise<Verdict> {
+  const { claims } = await fetchSigned(target, image);
   const search = new URLSearchParams(claims.selector);
   const isAltered =
     comparePlain &&
@@ -172,15 +173,12 @@ async function checkImage(patient: Patient, image: Image, comparePlain: boolean)
   return warning("no public layer matches it", "see why with bootseal explain");
 }
 
-async function fetchSigned(
-  patient: Patient,
-  image: Partial<Image>,
-): Promise<Verified<ImageClaims>> {
-  const [selector, nonce] = [queryOf(patient, image), randomSecret()];
+async function fetchSigned(target: Target, image: Partial<Image>): Promise<Verified<ImageClaims>> {
+  const [selector, nonce] = [queryOf(target, image), randomSecret()];
   const jws = await visit(AGENT, `/image-data?${new URLSearchParams({ ...selector, nonce })}`);
-  return verifyImageData(jws, { trust: patient.trust, selector, nonce });
+  return verifyImageData(jws, { trust: target.trust, selector, nonce });
 }
 
-function queryOf({ channel, labels }: Patient, image: Partial<Image>): Query {
+function queryOf({ channel, labels }: Target, image: Partial<Image>): Query {
   return toQuery({ ...image, channel, labels });
 }

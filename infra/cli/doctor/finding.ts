@@ -24,7 +24,7 @@ export const failure = (detail: string, fix: string): Verdict => ({
 
 const OTHER_KEYS =
   "give this broker's own trust.json, or apply the settings from that file's key folder";
-const MEDDLING = "exempt this host from whatever rewrites or caches its replies on the way";
+const REWRITTEN_REPLY = "exempt this host from whatever rewrites or caches its replies on the way";
 const READ_TOKEN =
   "set BOOTSEAL_TOKEN to a token with the read scope; bootseal keys token makes one";
 
@@ -43,17 +43,17 @@ const FIXES: Partial<Record<ErrorCode, string>> = {
   "foreign-root": OTHER_KEYS,
   "wrong-keyset-issuer": OTHER_KEYS,
   "wrong-issuer": OTHER_KEYS,
-  "malformed-reply": MEDDLING,
-  "bad-signature": MEDDLING,
-  "wrong-selector": MEDDLING,
-  "wrong-nonce": MEDDLING,
+  "malformed-reply": REWRITTEN_REPLY,
+  "bad-signature": REWRITTEN_REPLY,
+  "wrong-selector": REWRITTEN_REPLY,
+  "wrong-nonce": REWRITTEN_REPLY,
   "api-closed": "apply BOOTSEAL_API_TOKENS from keys/broker",
   unauthenticated: `${READ_TOKEN}, which works once the settings are applied`,
   "missing-scope": READ_TOKEN,
 };
 
 /** Returns an error that carries its own fix, which `examine` reports. */
-export function ailment(detail: string, fix: string): BootsealError {
+export function errorWithFix(detail: string, fix: string): BootsealError {
   return failed(detail, { faults: [{ field: "fix", message: fix }] });
 }
 

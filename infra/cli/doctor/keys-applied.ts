@@ -3,7 +3,7 @@ import { messageOf } from "../../../shared/errors.ts";
 import { decodeBrokerKeys } from "../../../shared/signing/signer.ts";
 import type { Voucher } from "../../../shared/signing/verify.ts";
 import { type KeyFolder, readSecrets } from "../keys/key-folder.ts";
-import { ailment, failure, ok, type Verdict, warning } from "./finding.ts";
+import { errorWithFix, failure, ok, type Verdict, warning } from "./finding.ts";
 
 /**
  * Compares what the broker signs with against the key folder. A signature cannot show that a
@@ -14,7 +14,7 @@ export async function checkKeysApplied(paths: KeyFolder, live: Voucher): Promise
   const { key, claims } = await readSecrets(paths)
     .then(({ BOOTSEAL_KEYS }) => decodeBrokerKeys(BOOTSEAL_KEYS))
     .catch((error) => {
-      throw ailment(messageOf(error), `restore ${paths.secrets} from your safe copy`);
+      throw errorWithFix(messageOf(error), `restore ${paths.secrets} from your safe copy`);
     });
   if (key.kid === live.kid && claims.version === live.keysetVersion)
     return ok(`the broker has the key and the keyset in ${folder}`);

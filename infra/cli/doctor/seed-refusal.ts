@@ -1,16 +1,17 @@
 import { once } from "node:events";
 import { connect, isIP } from "node:net";
 import { parseNetworks } from "../../../shared/access/networks.ts";
-import { brokerUrl, throwUnreachable } from "../api-client.ts";
+import { brokerUrl } from "../api-client.ts";
 import { failure, ok, type Verdict, warning } from "./finding.ts";
+import { throwUnreachable } from "./visit.ts";
 
 const TRUST_PROXY =
   "name the proxy in BOOTSEAL_TRUSTED_PROXIES, and have it append the caller's address to X-Forwarded-For";
 const isLoopbackAddress = parseNetworks(["127.0.0.0/8", "::1"]);
 
 /**
- * BOOTSEAL_SEED_NETWORKS is meant to refuse an operator's machine. But if the broker did not judge
- * this machine's address, it cannot judge a guest's either, and refuses them all.
+ * BOOTSEAL_SEED_NETWORKS is meant to refuse an operator's machine. But if the broker saw a proxy's
+ * address or none in place of this machine's, it cannot see a guest's either, and refuses them all.
  */
 export async function judgeSeedRefusal(message: string): Promise<Verdict> {
   const seen = /^the address "(.*)"/.exec(message)?.[1] ?? "";

@@ -1,10 +1,10 @@
 import { version } from "../../../package.json";
 import { readUpTo } from "../../../shared/bytes.ts";
-import { quoted } from "../../../shared/errors.ts";
+import { BootsealError, messageOf, quoted } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import { problemIn } from "../../../shared/problem.ts";
-import { brokerUrl, throwUnreachable } from "../api-client.ts";
-import { ailment } from "./finding.ts";
+import { brokerUrl } from "../api-client.ts";
+import { errorWithFix } from "./finding.ts";
 
 interface Client {
   name: string;
@@ -50,36 +50,41 @@ export async function visit(client: Client, path: string, body?: string): Promis
   return text;
 }
 
+export function throwUnreachable(error: Error): never {
+  const reason = messageOf(error.cause ?? error);
+  throw new BootsealError("unreachable", `cannot reach ${brokerUrl()}: ${reason}`);
+}
+
 function checkDelivery({ name, encodings }: Client, { status, headers }: Response): void {
   if (status >= 300 && status < 400) {
-    throw ailment(
+    throw errorWithFix(
       `${name} is redirected to ${quoted(headers.get("location") ?? "")}`,
       "give guests, and BOOTSEAL_URL, the final URL, or remove the redirect: bootseal-guest follows none",
     );
   }
   const isPage = status === 200 && headers.get("content-type")?.includes("html");
   if (isPage || headers.has("cf-mitigated") || BLOCKING_STATUSES.includes(status)) {
-    throw ailment(
+    throw errorWithFix(
       `${name} gets ${isPage ? "a web page" : status} from something other than the broker`,
       "check BOOTSEAL_URL, and turn off bot checks, sign-in and rate limits for this host; " +
         "on Cloudflare, Browser Integrity Check and Bot Fight Mode",
     );
   }
   if (status !== 200) {
-    throw ailment(
+    throw errorWithFix(
       `${name} gets ${status} from something other than the broker`,
       "check BOOTSEAL_URL, that the broker's code is deployed, and that a proxy passes on every path",
     );
   }
   const encoding = headers.get("content-encoding")?.toLowerCase() ?? "identity";
   if (encoding !== "identity" && !encodings.includes(encoding)) {
-    throw ailment(
+    throw errorWithFix(
       `${name} gets ${quoted(encoding)} compression, which it did not ask for and cannot undo`,
       "turn off compression for this host, or have the proxy obey Cache-Control: no-transform",
     );
   }
   if (Number(headers.get("age")) > 0 || !headers.get("cache-control")?.includes("no-store")) {
-    throw ailment(
+    throw errorWithFix(
       `${name} gets a reply that a cache may keep, so it would outlive a rollback`,
       "turn off caching for this host, and leave the broker's Cache-Control as it is",
     );

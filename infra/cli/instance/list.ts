@@ -1,8 +1,9 @@
 import { type Command, Option } from "commander";
+import { firstFew } from "../../../shared/first-few.ts";
 import { STATES, type State } from "../../../shared/instances/life.ts";
 import type { InstanceSummary } from "../../../shared/instances/view.ts";
 import { api } from "../api-client.ts";
-import { wholeRevision } from "../channel/client.ts";
+import { wholeRevision } from "../channel/revision.ts";
 import {
   type JsonOption,
   once,
@@ -41,7 +42,7 @@ export async function list(options: ListOptions): Promise<void> {
     labels,
     revision: revision === undefined ? undefined : await wholeRevision(revision),
   };
-  // A filtered list is in order only within a page.
+  // The ids are sorted here, because a filtered list is in order only within each page.
   if (!long) {
     const instances = (await Array.fromAsync(api().listInstances(filter))).sort();
     return printResult(options, { instances }, () => instances);
@@ -57,8 +58,6 @@ export async function list(options: ListOptions): Promise<void> {
 
 function rowOf(id: string, summary: InstanceSummary | undefined): string[] {
   if (!summary) return [id, "damaged"];
-  const [first, ...others] = summary.failures;
-  const more = others.length > 0 ? ` and ${others.length} more` : "";
   return [
     id,
     summary.state,
@@ -66,6 +65,6 @@ function rowOf(id: string, summary: InstanceSummary | undefined): string[] {
     shortRevision(summary.revision),
     summary.hostname ?? "-",
     summary.reportedAt?.replace(/\.\d+Z$/, "Z") ?? "-",
-    first ? failureText(first) + more : "-",
+    firstFew(summary.failures.map(failureText), 1) || "-",
   ];
 }

@@ -17,7 +17,7 @@ import { fieldsFromOptions, fileName, type RecordOptions } from "./record.ts";
 type Patch = Record<string, unknown>;
 
 interface Removal {
-  /** As the operator wrote it. */
+  /** The field as the operator wrote it. */
   name: string;
   path: string[];
 }
@@ -27,7 +27,7 @@ export interface PatchOptions {
   unset?: Removal[];
 }
 
-/** Where in a record each field is that --unset can name. */
+/** The path in a record of each field that --unset can name. */
 const FIELDS = new Map([
   ["release", ["selector", "release"]],
   ["arch", ["selector", "arch"]],
@@ -40,7 +40,7 @@ const FIELDS = new Map([
   ["network-config", ["networkConfig"]],
   ["user-data", ["userData"]],
 ]);
-/** These can go whole, or one entry at a time. */
+/** --unset can remove each of these maps whole, or one entry of it. */
 const MAPS = new Map([
   ["label", ["selector", "labels"]],
   ["meta-data", ["metaData"]],
@@ -135,7 +135,7 @@ function overlay(base: Patch, top: Patch): Patch {
   const joined = new Map(Object.entries(base));
   for (const [key, value] of Object.entries(top)) {
     const under = joined.get(key);
-    // One patch cannot say both, and dropping the null would keep what was meant to go.
+    // A merge patch cannot both empty a map and add to it. Without the null, old entries stay.
     if (under === null && isObject(value)) throw wrongCall(`${key} is both removed and changed`);
     if (value !== undefined)
       joined.set(key, isObject(under) && isObject(value) ? overlay(under, value) : value);

@@ -11,7 +11,7 @@ import {
   parseAuthorizedKeys,
 } from "../../../shared/sources/record.ts";
 import { readBytes, readText } from "../../files.ts";
-import { wholeRevision } from "../channel/client.ts";
+import { wholeRevision } from "../channel/revision.ts";
 import { repeated, type SelectorOptions, selectorFields, withSelector } from "../options.ts";
 
 const PASSWORD_HASH_FILE_BYTES = 4096;

@@ -9,6 +9,7 @@ export async function wait(id: string, options: JsonOption & { timeout: number }
   const view = await api()
     .waitForReport(id, waiting(options.timeout))
     .then(asSent, (error) => {
+      // A timeout is printed as a plain failure, with no error code after it.
       throw hasCode(error, "not-reported") ? failed(error.message) : error;
     });
   const { state, failures } = view.status;

@@ -68,7 +68,7 @@ function hideNewFolder(paths: KeyFolder, folder: string): void {
   if (dirname(folder) === dirname(paths.trust) && !existsSync(folder)) hideFromGit(folder);
 }
 
-/** Waits until no other command is changing the folder. Read what is to change only after this. */
+/** Locks the folder against other commands. Call this before reading anything that will change. */
 export async function openKeyFolder(paths: KeyFolder): Promise<Disposable> {
   // A mistyped folder is reported before anything is made in it.
   await readSecrets(paths);
@@ -136,12 +136,12 @@ export async function writeSecrets(paths: KeyFolder, secrets: BrokerSecrets): Pr
   await writeSecretFile(paths.azureParameters, toJsonFile(deployment));
   // Node, systemd and Docker each read quotes in their own way. These values need none.
   const lines = Object.entries(secrets).map(([name, value]) => `${name}=${value}\n`);
-  // Node takes a byte order mark, which an editor may add, as part of the first line's name.
+  // The first line is a comment, since Node would take a byte order mark there as part of a name.
   const heading = "# Each bootseal keys command writes this file again, from secrets.json.\n";
   await writeSecretFile(paths.nodeEnvironment, heading + lines.join(""));
 }
 
-/** An old copy of secrets.json, such as a backup, would bring back keys that were revoked since. */
+/** Refuses an old copy of secrets.json, such as a backup, which would bring back revoked keys. */
 export async function requireUnrevoked(paths: KeyFolder, secrets: BrokerSecrets): Promise<void> {
   if (!existsSync(paths.trust)) return;
   const { minKeysetVersion } = await readTrust(paths.trust);

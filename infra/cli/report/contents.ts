@@ -21,7 +21,7 @@ export interface Contents {
   unmatched: Layer[];
 }
 
-/** Images that can get the same layers, and so the same documents. */
+/** A family is a set of images that can get the same layers, and so the same documents. */
 export interface Family {
   id: string;
   images: Image[];
@@ -95,7 +95,7 @@ function isUnconditional(layer: Layer): boolean {
   return !layer.private && labelConditions(layer).length === 0;
 }
 
-/** Families take turns at the page's room, so that none is cut short while there is some left. */
+/** Adds one piece from each family in turn, so that a large family cannot crowd out the others. */
 function addDocuments(families: Family[], layers: Layer[]): void {
   const select = indexLayers(layers);
   const byName = Map.groupBy(layers, ({ name }) => name);

@@ -8,7 +8,7 @@ import {
 } from "../channel/health.ts";
 import type { Html } from "./matrix.ts";
 
-/** Counts the instances with a failed platform step, once each though channels share a revision. */
+/** Counts the instances with a failed platform step. A revision on two channels counts once. */
 export function platformFailures(channels: ChannelHealth[]): number {
   const byRevision = new Map(
     channels.flatMap((it) => ("error" in it ? [] : [[it.revision, it.platformFailed]])),

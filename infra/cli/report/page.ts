@@ -6,15 +6,9 @@ import type { ReadablePart } from "../../../shared/provisioners/provisioner.ts";
 import { readText } from "../../files.ts";
 import { packageFile } from "../../package-files.ts";
 import type { ChannelDiff } from "../channel/diff.ts";
-import {
-  affectedImages,
-  hunkHeading,
-  overviewOf,
-  sectionsOf,
-  visible,
-} from "../channel/diff-text.ts";
+import { affectedImages, hunkHeading, overviewOf, sectionsOf } from "../channel/diff-text.ts";
 import type { ChannelHealth } from "../channel/health.ts";
-import { counted, pairsText, shortRevision } from "../output.ts";
+import { counted, pairsText, shortRevision, visible } from "../output.ts";
 import { type Contents, contentsOf, type Family, type Variant } from "./contents.ts";
 import { healthCards, platformFailures } from "./health.ts";
 import { conditionsText, type Html, matrix } from "./matrix.ts";

@@ -1,22 +1,7 @@
 import type { Channel } from "../../../functions/client/types.ts";
-import { failed, hasCode, quoted, wrongCall } from "../../../shared/errors.ts";
+import { type BootsealError, failed, hasCode, quoted, wrongCall } from "../../../shared/errors.ts";
 import { REVISION } from "../../../shared/store/revisions.ts";
 import { api } from "../api-client.ts";
-import type { JsonOption } from "../options.ts";
-import { printResult, say, shortRevision } from "../output.ts";
-
-export type ChannelOptions = JsonOption & { channel: string };
-
-/** Finds a channel that is about to be moved. A damaged one counts as none, as on the broker. */
-export function findChannelToMove(name: string): Promise<Channel | undefined> {
-  return api()
-    .findChannel(name)
-    .catch((error) => {
-      if (!hasCode(error, "store-damaged")) throw error;
-      say(`The channel ${name} cannot be read. Replacing it starts a new history.`);
-      return undefined;
-    });
-}
 
 /**
  * Returns the one revision in `known` that begins with `start`. `where` describes that list in an
@@ -47,17 +32,7 @@ export async function wholeRevision(start: string): Promise<string> {
   return completeRevision(start, stored, "on the broker");
 }
 
-/** Prints where a channel points, now that it has been moved from `before`. */
-export function printMove(
-  options: JsonOption,
-  before: Channel | undefined,
-  { channel, revision }: Channel,
-): void {
-  const previous = before?.revision ?? null;
-  const was = previous ? `, in place of ${shortRevision(previous)}` : "";
-  printResult(options, { channel, revision, previous }, () => [
-    previous === revision
-      ? `${channel} already serves ${revision}`
-      : `${channel} now serves ${revision}${was}`,
-  ]);
+/** Whether the error says that a channel or its revision is damaged, or the revision is lost. */
+export function isDamage(error: unknown): error is BootsealError {
+  return hasCode(error, "store-damaged") || hasCode(error, "unknown-revision");
 }
