@@ -53,7 +53,7 @@ param keepDeletedDays int = 7
 var suffix = uniqueString(resourceGroup().id, name)
 var storageBlobDataOwner = 'b7e6dc6d-f1e8-4753-8033-0f276bb0955b'
 
-// User-assigned, so that its roles exist before the app first reads its key.
+// The identity is user-assigned, so that its roles exist before the app first reads its key.
 resource identity 'Microsoft.ManagedIdentity/userAssignedIdentities@2023-01-31' = {
   name: '${name}-identity'
   location: location
@@ -90,7 +90,7 @@ resource storage 'Microsoft.Storage/storageAccounts@2023-01-01' = {
   }
 }
 
-// On the whole account, since the Functions host makes containers of its own there.
+// The role covers the whole account, since the Functions host makes containers of its own there.
 resource storageRole 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   name: guid(storage.id, identity.id, storageBlobDataOwner)
   scope: storage
@@ -101,13 +101,13 @@ resource storageRole 'Microsoft.Authorization/roleAssignments@2022-04-01' = {
   }
 }
 
-// This is a module because only there can a name come from the identity, which is known once it exists.
+// The vault's name comes from the identity, which is known only once it exists. Only a module can wait for that.
 module vault 'vault.bicep' = {
   name: '${name}-vault'
   params: { location: location, principalId: identity.properties.principalId, keys: keys }
 }
 
-// host.json keeps request URLs out of these. Add no diagnostic setting to the app: a seed URL holds its token.
+// host.json keeps request URLs out of these logs. Add no diagnostic setting to the app: a seed URL holds its token.
 resource workspace 'Microsoft.OperationalInsights/workspaces@2023-09-01' = {
   name: '${name}-logs'
   location: location
@@ -165,7 +165,7 @@ resource app 'Microsoft.Web/sites@2023-12-01' = {
     siteConfig: {
       minTlsVersion: '1.2'
       appSettings: [
-        // With its version, so that a new key changes the setting. Otherwise the app keeps the old one for a day.
+        // The URI has the secret's version, so that a new key changes the setting. Otherwise the app keeps the old key for a day.
         { name: 'BOOTSEAL_KEYS', value: '@Microsoft.KeyVault(SecretUri=${vault.outputs.keysUri})' }
         { name: 'BOOTSEAL_API_TOKENS', value: apiTokens }
         { name: 'BOOTSEAL_SEED_NETWORKS', value: seedNetworks }
