@@ -151,7 +151,7 @@ export function withDefaults(given: CallOptions, defaults: CallOptions): CallOpt
   return { timeoutMs, attempts, signal, onRetry: given.onRetry ?? defaults.onRetry };
 }
 
-function baseOf(url: string | URL): string {
+export function baseOf(url: string | URL): string {
   const parsed = URL.canParse(String(url)) ? new URL(url) : undefined;
   if (
     !parsed ||

@@ -1,5 +1,5 @@
 import { BootsealClient } from "../../functions/client/client.ts";
-import { HEADER_VALUE } from "../../functions/client/transport.ts";
+import { baseOf, HEADER_VALUE } from "../../functions/client/transport.ts";
 import { type BootsealError, wrongCall } from "../../shared/errors.ts";
 import type { InstanceView } from "../../shared/instances/view.ts";
 import { say } from "./output.ts";
@@ -10,7 +10,7 @@ let hasSaidIndexing = false;
 
 export function brokerUrl(): string {
   const url = URL.parse(process.env.BOOTSEAL_URL?.trim() ?? "");
-  if (url && /^https?:$/.test(url.protocol)) return url.href.replace(/\/+$/, "");
+  if (url && /^https?:$/.test(url.protocol)) return baseOf(url);
   throw wrongCall("set BOOTSEAL_URL to the broker's URL, such as http://127.0.0.1:8080");
 }
 

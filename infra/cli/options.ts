@@ -18,6 +18,9 @@ export interface JsonOption {
   json?: boolean;
 }
 
+/** What an option names, by the placeholder in its flags. */
+const PLACES: Record<string, string> = { file: "a file", dir: "a folder", address: "an address" };
+
 export function withSelector(command: Command): Command {
   return command
     .option("--os <id>", "ID in os-release", once)
@@ -69,6 +72,18 @@ export function refuseEmptySelector(options: SelectorOptions): void {
   ];
   const [name] = given.find(([, value]) => value?.trim() === "") ?? [];
   if (name) throw wrongCall(`--${name} has no value`);
+}
+
+/**
+ * Refuses an empty file, folder or address in any option of a command. An unset variable in a
+ * script would otherwise mean no file, the current folder, or every address of the machine.
+ */
+export function refuseEmptyPlaces(command: Command): void {
+  for (const option of command.options) {
+    const place = PLACES[/<(\w+)/.exec(option.flags)?.[1] ?? ""];
+    if (place && [command.getOptionValue(option.attributeName())].flat().includes(""))
+      throw wrongCall(`${option.long} must name ${place}`);
+  }
 }
 
 export function wholeNumber(min: number, max: number): (value: string) => number {

@@ -1,7 +1,8 @@
 import { Command, CommanderError } from "commander";
 import { description, version } from "../../package.json";
-import { BootsealError } from "../../shared/errors.ts";
+import { BootsealError, failed, messageOf } from "../../shared/errors.ts";
 import { exitWith } from "../exit.ts";
+import { refuseEmptyPlaces } from "./options.ts";
 import { inert } from "./output.ts";
 
 // Each run loads only the command that it calls, which halves the time of a short run.
@@ -35,6 +36,7 @@ export async function run(): Promise<void> {
     process.exit(error.code === "EPIPE" ? undefined : 1),
   );
   const program = new Command("bootseal").description(description).version(version).exitOverride();
+  program.hook("preAction", (_, command) => refuseEmptyPlaces(command));
   const called = Object.entries(COMMANDS).find(([names]) =>
     names.split(" ").includes(process.argv[2] ?? ""),
   );
@@ -44,10 +46,15 @@ export async function run(): Promise<void> {
   } catch (error) {
     // Commander has printed its own message.
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-    else {
-      // A broker's message may quote a guest's report.
-      if (error instanceof BootsealError) error.message = inert(error.message);
-      exitWith("bootseal", error);
-    }
+    else exitWith("bootseal", withInertText(error));
   }
+}
+
+/** An error may quote a guest's report or a tenant's manifest, in its message or in its faults. */
+function withInertText(error: unknown): BootsealError {
+  const { code, message, faults } =
+    error instanceof BootsealError ? error : failed(messageOf(error));
+  return new BootsealError(code, inert(message), {
+    faults: faults.map((it) => ({ field: inert(it.field), message: inert(it.message) })),
+  });
 }

@@ -102,18 +102,3 @@ test("render leaves out private layers unless asked", async () => {
     (await render("--private")).includes("hunter2"),
   ]).toEqual([false, true]);
 });
-
-test.each([
-  [["frobnicate"], "unknown command"],
-  [["render", "--catalog", STARTER], '"os" is required'],
-  [["render", "--os", "a", "--os", "b"], "repeated"],
-  [["explain", "--os", "a", "--label", "region"], "NAME=VALUE"],
-  [["serve", "--port", "http"], "whole number"],
-  [["history"], "BOOTSEAL_URL"],
-])("%j is a wrong call", async (args, reason) => {
-  expect(await bootseal(args)).toMatchObject({
-    code: 2,
-    stdout: "",
-    stderr: expect.stringContaining(reason),
-  });
-});

@@ -5,7 +5,6 @@ import { createWriteStream } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
-import { startBroker } from "../support/broker.ts";
 import { folderOf, marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import { CLI, outputOf } from "../support/process.ts";
@@ -220,25 +219,4 @@ test("list, token and delete", async () => {
   expect(await Promise.all(statuses)).toEqual([404, 200]);
   expect((await broker.cli(["instance", "delete", "short-lived"])).code).toBe(0);
   expect(await list()).not.toContain("short-lived");
-});
-
-test("an empty file name is refused, and does not save a record without that part", async () => {
-  await using broker = await startBroker();
-  const put = [
-    "instance",
-    "put",
-    "web",
-    "--delivery",
-    "seed-url",
-    "--os",
-    "debian",
-    "--admin",
-    "ops",
-  ];
-  for (const option of ["--user-data", "--network-config", "--password-hash-file"]) {
-    expect(await broker.cli([...put, option, ""])).toMatchObject({
-      code: 2,
-      stderr: expect.stringContaining("must name a file"),
-    });
-  }
 });

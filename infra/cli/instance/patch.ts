@@ -11,7 +11,7 @@ import { readText } from "../../files.ts";
 import { refuseEmptySelector } from "../options.ts";
 import { say } from "../output.ts";
 import type { AzureOptions } from "./azure.ts";
-import { fieldsFromOptions, fileName, type RecordOptions } from "./record.ts";
+import { fieldsFromOptions, type RecordOptions } from "./record.ts";
 
 /** An RFC 7396 merge patch: an object merges, null removes, and anything else replaces. */
 type Patch = Record<string, unknown>;
@@ -56,7 +56,7 @@ export function withPatchOptions(command: Command): Command {
       `remove one of ${REMOVABLE}; may be repeated`,
       (name, earlier: Removal[] = []) => [...earlier, parseRemoval(name)],
     )
-    .option("--patch <file>", "a JSON merge patch of the record; other options win", fileName)
+    .option("--patch <file>", "a JSON merge patch of the record; other options win")
     .addHelpText("after", "\nA field that you do not name keeps its value, whatever its default.");
 }
 

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import { toBase64 } from "../../../shared/base64.ts";
 import { wrongCall } from "../../../shared/errors.ts";
 import type { InstanceRecord } from "../../../shared/instances/record.ts";
@@ -46,28 +46,16 @@ export function withRecordOptions(command: Command): Command {
     .option("--meta-data <name=value>", "extra meta-data, not secret; may be repeated", repeated)
     .option("--ssh-keys <file>", "a .pub or authorized_keys file; may be repeated", repeated)
     .option("--admin <name>", "the user who gets the keys and sudo; default: the image's own")
-    .option(
-      "--password-hash-file <file>",
-      "the admin's password, as openssl passwd -6 prints it",
-      fileName,
-    )
+    .option("--password-hash-file <file>", "the admin's password, as openssl passwd -6 prints it")
     .option("--password-login", "let sshd accept that password")
-    .option("--network-config <file>", "version 1 or 2", fileName)
+    .option("--network-config <file>", "version 1 or 2")
     .option("--platform <file>", "a file of the instance's own layer; may be repeated", repeated)
-    .option("--user-data <file>", "the tenant's, sent byte for byte", fileName)
+    .option("--user-data <file>", "the tenant's, sent byte for byte")
     .option(
       "--reusable-seed",
       "keep the seed URL open, for a machine whose every boot is a first one",
     )
     .option("--no-reusable-seed", "close it once the guest has reported, as is the default");
-}
-
-/**
- * Refuses an empty name, or an unset variable in a script would save a record without that part.
- */
-export function fileName(value: string): string {
-  if (value) return value;
-  throw new InvalidArgumentError("It must name a file.");
 }
 
 /** Lays the options over the `imported` record, to make a whole one. */
