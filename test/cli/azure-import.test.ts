@@ -5,6 +5,7 @@ import { protect } from "../support/azure-secrets-tool.ts";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
+import { refused } from "../support/refusal.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
 
@@ -74,9 +75,6 @@ test.each([
   ["--azure-imds imds.json", "has custom data"],
   ["--azure-imds ovf.xml", "not valid JSON"],
 ])("%s registers nothing", async (options, reason) => {
-  expect(await put("refused", options)).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining(reason),
-  });
+  expect(await put("refused", options)).toMatchObject(refused(reason));
   expect((await stored("refused")).status).toBe(404);
 });

@@ -1,14 +1,11 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
+import { newFile } from "../support/exported-broker.ts";
 import { outputOf } from "../support/process.ts";
 import { sendReport } from "../support/reports.ts";
-import { scratchFolder } from "../support/scratch.ts";
-
-const newFile = async () => join(await scratchFolder("export"), "backup");
 
 test("a pruned secret leaves the database and the next backup, and no import brings it back unasked", async () => {
   await using broker = await startBroker();

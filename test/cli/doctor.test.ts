@@ -1,75 +1,18 @@
 import { cp } from "node:fs/promises";
-import { request as forward } from "node:http";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
-import { buffer } from "node:stream/consumers";
-import { gzipSync } from "node:zlib";
 import { afterAll, describe, expect, test, vi } from "vitest";
 import { readSecrets } from "../../infra/cli/keys/key-folder.ts";
 import { HOSTS, startBroker } from "../support/broker.ts";
-import { folderOf, marked } from "../support/catalog.ts";
+import { folderOf } from "../support/catalog.ts";
+import { CATALOG, doctor, failuresOf, like, startPublished } from "../support/doctor.ts";
 import { makeKeys } from "../support/keys.ts";
 import { CLI, outputOf } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
-import { freePort, serve } from "../support/server.ts";
-
-const CATALOG = {
-  ...marked("a"),
-  "10-mark/layer.yaml": "match: { os: debian }",
-  "images.yaml": "- { name: debian-12, os: debian, release: 12 }\n- { name: alpine, os: alpine }",
-};
-
-async function startPublished(options?) {
-  const broker = await startBroker(options);
-  await broker.publish(CATALOG);
-  return broker;
-}
+import { freePort } from "../support/server.ts";
 
 const healthy = await startPublished();
 afterAll(() => healthy.stop());
-
-/** Each finding that is not ok, as one line, by the name of its check. */
-async function doctor(broker, { env = {}, trust = broker.keys.paths.trust, args = [] } = {}) {
-  const { code, stdout } = await broker.cli(["doctor", "--trust", trust, "--json", ...args], {
-    env,
-  });
-  const { findings } = JSON.parse(stdout);
-  const linesOf = (wanted) =>
-    Object.fromEntries(
-      findings
-        .filter(({ status }) => status === wanted)
-        .map(({ check, detail, fix }) => [check, `${detail}; ${fix}`]),
-    );
-  const failures = linesOf("failure");
-  expect(code).toBe(Object.keys(failures).length > 0 ? 1 : 0);
-  return { failures, warnings: linesOf("warning") };
-}
-
-const failuresOf = async (broker, options?) => (await doctor(broker, options)).failures;
-
-/** Runs doctor through a proxy that may change each reply. */
-async function doctorBehind(meddle) {
-  await using proxy = await serve(async (request, response) => {
-    const { method, url } = request;
-    const headers = { authorization: request.headers.authorization ?? "" };
-    const real = await healthy.request(url, {
-      method,
-      headers,
-      body: method === "GET" ? null : await buffer(request),
-    });
-    const reply = {
-      status: real.status,
-      headers: Object.fromEntries(real.headers),
-      body: await real.text(),
-    };
-    const changed = { ...reply, ...meddle(request, reply) };
-    const { "content-length": _, ...kept } = { ...reply.headers, ...changed.headers };
-    response.writeHead(changed.status, kept).end(changed.body);
-  });
-  return await failuresOf(healthy, { env: { BOOTSEAL_URL: proxy.url } });
-}
-
-const like = (pattern) => expect.stringMatching(pattern);
 
 test.each(Object.keys(HOSTS))("a sound broker on %s passes, with a read token", async (host) => {
   await using broker = await startPublished({ host });
@@ -204,52 +147,6 @@ test.each(MENDINGS)("a damaged revision is mended by the advice to %s", async (a
   expect(await failuresOf(broker)).toEqual({});
 });
 
-test.each([
-  [
-    "a redirect",
-    ({ url }) =>
-      url.startsWith("/seed/") && { status: 301, headers: { location: "/elsewhere" }, body: "" },
-    { "seed URLs": like(/redirected to "\/elsewhere".*final URL/) },
-  ],
-  [
-    "a bot check",
-    ({ headers }) =>
-      headers["user-agent"].startsWith("Ignition") && { status: 403, body: "error code: 1010" },
-    { Ignition: like(/403.*bot checks/) },
-  ],
-  [
-    "a sign-in page",
-    () => ({ status: 200, headers: { "content-type": "text/html" }, body: "<p>" }),
-    { broker: like(/a web page/) },
-  ],
-  [
-    "compression, which only Ignition cannot undo",
-    ({ url }, { body }) =>
-      /^\/(ignition|vendor-data)/.test(url) && {
-        headers: { "content-encoding": "gzip" },
-        body: gzipSync(body),
-      },
-    { Ignition: like(/"gzip" compression.*no-transform/) },
-  ],
-  [
-    "a cache",
-    ({ url }) => url.startsWith("/vendor-data") && { headers: { age: "60" } },
-    { "cloud-init": like(/outlive a rollback/) },
-  ],
-  [
-    "a rewritten reply",
-    ({ url }, { body }) => url.startsWith("/vendor-data?os=debian") && { body: `${body} ` },
-    { "image debian-12": like(/differs from the signed reply/) },
-  ],
-  [
-    "a blocked POST",
-    ({ method }) => method === "POST" && { status: 405, body: "" },
-    { "instance data": like(/405/) },
-  ],
-])("it finds %s", async (_, meddle, failures) => {
-  expect(await doctorBehind(meddle)).toEqual(failures);
-});
-
 test.each(["rotate", "renew"])("keys %s fails until the broker has the result", async (command) => {
   await using broker = await startPublished();
   const older = await scratchFolder("older");
@@ -264,44 +161,4 @@ test.each(["rotate", "renew"])("keys %s fails until the broker has the result", 
     failures: {},
     warnings: { "key folder": like(/do not apply it/) },
   });
-});
-
-const PROXY = "127.0.0.2";
-const APPENDS = ({ socket }) => ({ "x-forwarded-for": socket.remoteAddress });
-
-/** Runs doctor through a proxy that has an address of its own, and adds headers. */
-async function doctorThrough(headersFor, settings) {
-  await using broker = await startPublished({ settings });
-  await using proxy = await serve((request, response) => {
-    const headers = { ...request.headers, ...headersFor(request) };
-    const options = { method: request.method, headers, localAddress: PROXY };
-    request.pipe(
-      forward(broker.url + request.url, options, (reply) =>
-        reply.pipe(response.writeHead(reply.statusCode, reply.headers)),
-      ),
-    );
-  });
-  return await doctor(broker, { env: { BOOTSEAL_URL: proxy.url } });
-}
-
-test.each([
-  ["is not trusted", APPENDS, ""],
-  ["names no caller", () => ({}), PROXY],
-  ["names no address", () => ({ "x-forwarded-for": "unknown" }), PROXY],
-  ["is not trusted, and names no caller", () => ({}), ""],
-])("a proxy that %s fails, since no guest gets a seed", async (_, headersFor, trusted) => {
-  const settings = { BOOTSEAL_SEED_NETWORKS: "127.0.0.1", BOOTSEAL_TRUSTED_PROXIES: trusted };
-  expect((await doctorThrough(headersFor, settings)).failures).toEqual({
-    "seed URLs": like(/every guest.*name the proxy in BOOTSEAL_TRUSTED_PROXIES.*X-Forwarded-For/),
-  });
-});
-
-test.each([
-  ["admits this machine", APPENDS, "127.0.0.1", undefined],
-  ["refuses an operator's", () => ({ "x-forwarded-for": "192.0.2.1" }), "127.0.0.1", undefined],
-  ["refuses the broker's own", APPENDS, "10.0.0.0/8", like(/from another machine/)],
-])("a proxy set up as advised passes if the fence %s", async (_, headersFor, networks, warning) => {
-  const settings = { BOOTSEAL_SEED_NETWORKS: networks, BOOTSEAL_TRUSTED_PROXIES: PROXY };
-  const { failures, warnings } = await doctorThrough(headersFor, settings);
-  expect([failures, warnings["seed URLs"]]).toEqual([{}, warning]);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
+import { refused } from "../support/refusal.ts";
 import { hangUp, startRelay } from "../support/relay.ts";
 import { boot, failedAt, READY } from "../support/reports.ts";
 
@@ -10,7 +11,6 @@ const bootCanary = (report) =>
   boot(broker, crypto.randomUUID(), report, { selector: { os: "debian", channel: "canary" } });
 const stable = async () => (await broker.api("GET", "/v1/channels/stable")).body.revision;
 const cli = (words) => broker.cli(words.split(" "));
-const refused = (reason) => ({ code: 1, stderr: expect.stringContaining(reason) });
 
 /** Runs a promote that waits, and lets `meanwhile` happen once the broker has refused it once. */
 async function promoteWhile(meanwhile, flags = "--min-ready 2 --wait 600") {

@@ -5,9 +5,10 @@ import { describe, expect, test } from "vitest";
 import { writeSecretFile } from "../../infra/cli/output-file.ts";
 import { startBroker } from "../support/broker.ts";
 import { folderOf, marked } from "../support/catalog.ts";
-import { writeFiles } from "../support/files.ts";
+import { script, writeFiles } from "../support/files.ts";
 import { git, repositoryOf, staged } from "../support/git.ts";
 import { bootseal, CLI, start } from "../support/process.ts";
+import { refused } from "../support/refusal.ts";
 
 const keysInit = (cwd, options = [], env = {}) =>
   bootseal(["keys", "init", "--issuer", "test", ...options], { cwd, env });
@@ -53,7 +54,7 @@ describe.each([
     await broker.publish(marked("a"));
     await broker.register("web");
     const catalog = await folderOf(marked("a"));
-    const tools = await folderOf({ xorriso: { content: "#!/bin/sh\n", mode: 0o755 } });
+    const tools = await folderOf({ xorriso: script("") });
     for (const command of [
       ["export", "backups/today"],
       ["seed-disk", "web", "--out", "web.iso"],
@@ -96,10 +97,9 @@ test("a secret that git tracks is an error, and is left as it was", async () => 
   const cwd = await repositoryOf();
   await keysInit(cwd);
   await git(cwd, "add", "--force", "keys/broker/node.env");
-  expect(await bootseal(["keys", "rotate"], { cwd })).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("git tracks keys/broker/node.env"),
-  });
+  expect(await bootseal(["keys", "rotate"], { cwd })).toMatchObject(
+    refused("git tracks keys/broker/node.env"),
+  );
   expect(await git(cwd, "diff")).toBe("");
 });
 
@@ -107,10 +107,7 @@ test.each([".gitignore", "keys/.gitignore"])(
   "a ! line in %s is an error, before any key is made",
   async (path) => {
     const cwd = await repositoryOf({ [path]: "*.bak\n!admin-token\n" });
-    expect(await keysInit(cwd)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining(`!admin-token at ${path}:2`),
-    });
+    expect(await keysInit(cwd)).toMatchObject(refused(`!admin-token at ${path}:2`));
     expect(existsSync(join(cwd, "keys/offline/root-key.json"))).toBe(false);
     await writeFiles(cwd, { [path]: "" });
     expect((await keysInit(cwd)).code).toBe(0);

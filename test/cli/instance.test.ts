@@ -8,6 +8,7 @@ import { expect, test } from "vitest";
 import { folderOf, marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
 import { CLI, outputOf } from "../support/process.ts";
+import { refused } from "../support/refusal.ts";
 import { ed25519Key, PASSWORD_HASH } from "../support/ssh-keys.ts";
 
 const broker = await brokerForFile(marked("platform"));
@@ -178,10 +179,9 @@ test.each([
   ["--azure-ovf", "1 MiB"],
   ["--kubevirt", "32 MiB"],
 ])("%s stops reading an endless file at %s", async (option, limit) => {
-  expect(await put("refused", `${option} /dev/zero`)).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining(`/dev/zero passes the limit of ${limit}`),
-  });
+  expect(await put("refused", `${option} /dev/zero`)).toMatchObject(
+    refused(`/dev/zero passes the limit of ${limit}`),
+  );
 });
 
 test("verify stops reading an endless reply, and an endless trust file", async () => {

@@ -9,6 +9,7 @@ import { verifyImageData } from "../../shared/signing/verify.ts";
 import { marked } from "../support/catalog.ts";
 import { createClient } from "../support/client.ts";
 import { bootseal, ROOT, run, start } from "../support/process.ts";
+import { refused } from "../support/refusal.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
 async function newKeys(...options) {
@@ -81,10 +82,7 @@ test("renew and rotate need no new image, with the root key kept elsewhere", asy
   const { cwd, keys, deploy, buildImage } = await newKeys("--offline", "stick");
   expect(await readdir(join(cwd, "keys"))).not.toContain("offline");
   const image = await buildImage();
-  expect(await keys("renew")).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("--root FILE"),
-  });
+  expect(await keys("renew")).toMatchObject(refused("--root FILE"));
   await keys("renew", "--root", "stick/root-key.json");
   expect(await boot(image, await deploy())).toBe(2);
   const rotated = await keys("rotate", "--root", "stick/root-key.json", "--json");
@@ -147,10 +145,7 @@ test("replace-root works with the root lost, and refuses the root in place of th
   const { cwd, keys, deploy, buildImage } = await newKeys();
   const image = await buildImage();
   const mistaken = await keys("replace-root", "--spare", "keys/offline/root-key.json");
-  expect(mistaken).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("is the root in use"),
-  });
+  expect(mistaken).toMatchObject(refused("is the root in use"));
   expect(await buildImage()).toEqual(image);
 
   await rename(join(cwd, "keys/offline/spare-root-key.json"), join(cwd, "spare.json"));
@@ -289,9 +284,6 @@ test("revoke mistakes neither an empty key id nor one that begins with a dash fo
   await keys("rotate");
   const before = await read("broker/secrets.json");
   for (const kid of ["", "-Vx"])
-    expect(await keys("revoke", "--", kid)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("no key"),
-    });
+    expect(await keys("revoke", "--", kid)).toMatchObject(refused("no key"));
   expect(await read("broker/secrets.json")).toBe(before);
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderOf, marked } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
+import { refused } from "../support/refusal.ts";
 
 const broker = await brokerForFile(marked("platform"));
 await broker.register("web");
@@ -14,10 +15,9 @@ test.each([
   ["azure-zip", []],
 ])("%s does not write over a file of another kind", async (command, args) => {
   const cwd = await folderOf({ "notes.txt": "my only copy" });
-  expect(await broker.cli([command, ...args, "--out", "notes.txt"], { cwd })).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("notes.txt exists, and is no"),
-  });
+  expect(await broker.cli([command, ...args, "--out", "notes.txt"], { cwd })).toMatchObject(
+    refused("notes.txt exists, and is no"),
+  );
   expect(await readFile(join(cwd, "notes.txt"), "utf8")).toBe("my only copy");
 });
 

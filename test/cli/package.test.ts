@@ -4,6 +4,7 @@ import { delimiter, dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
 import { folderOf } from "../support/catalog.ts";
+import { typeCheck } from "../support/consumer.ts";
 import { ROOT, run, start } from "../support/process.ts";
 import { vendoredCli } from "../support/project.ts";
 import { scratchFolder } from "../support/scratch.ts";
@@ -96,16 +97,7 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
     await succeed([...vendoredCli(cwd), "azure-zip"], cwd);
     expect(existsSync(join(cwd, "vendor/bootseal/dist/cloudflare/worker.js"))).toBe(true);
 
-    const types = ["--types", "node", "--typeRoots", join(ROOT, "node_modules/@types")];
-    const tsc = [
-      join(ROOT, "node_modules/.bin/tsc"),
-      "--noEmit",
-      "--strict",
-      "--module",
-      "nodenext",
-      ...types,
-    ];
-    await succeed([...tsc, "consumer.ts"], home, env.PATH);
+    expect(await typeCheck(home, "consumer.ts")).toMatchObject({ code: 0, stdout: "" });
     expect(await succeed([process.execPath, "consumer.ts"], home)).toBe(
       "10-time function failed\n",
     );

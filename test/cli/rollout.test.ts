@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { folderOf } from "../support/catalog.ts";
 import { layer } from "../support/layer.ts";
+import { refused } from "../support/refusal.ts";
 
 const catalog = (zone, password = "hunter1") => ({
   "images.yaml": "[{name: d12, os: debian, release: 12}, {name: u24, os: ubuntu, release: 24.04}]",
@@ -113,7 +114,7 @@ test("a report goes only to a regular file, and a refusal leaves no copy of its 
     "--out",
     join(folder, "10-zone"),
   ]);
-  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("not a regular file") });
+  expect(result).toMatchObject(refused("not a regular file", 2));
   expect(await readdir(folder)).toEqual(before);
 });
 

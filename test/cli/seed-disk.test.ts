@@ -4,13 +4,13 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { createIssuer, IMAGE, SHAPES } from "../support/attestation.ts";
 import { startBroker } from "../support/broker.ts";
 import { folderOf, marked } from "../support/catalog.ts";
+import { script } from "../support/files.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { serve } from "../support/server.ts";
 
 // These tests need no system package, so xorriso is a stand-in. test/guests/seed-disk.test.ts has
 // the real one.
-const xorriso = (script) =>
-  folderOf({ xorriso: { content: `#!/bin/sh\n${script}\n`, mode: 0o755 } });
+const xorriso = (body) => folderOf({ xorriso: script(body) });
 const LIST_MODES = "/usr/bin/find . -exec /bin/ls -ld {} + >image";
 const EARLIER = `${"earlier".padEnd(0x8001)}CD001`;
 const attestedId = SHAPES.trustee.newId();

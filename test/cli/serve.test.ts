@@ -16,6 +16,10 @@ async function serve(cwd, catalog) {
   return {
     ...server,
     url,
+    cli: async (...args) => {
+      const token = await readFile(join(cwd, ".bootseal/admin-token"), "utf8");
+      return outputOf([...CLI, ...args], { env: { BOOTSEAL_URL: url, BOOTSEAL_TOKEN: token } });
+    },
     vendorData: async () => (await fetch(`${url}/vendor-data?os=a`)).text(),
   };
 }
@@ -63,13 +67,7 @@ test("a second serve that finds the port taken changes nothing", async () => {
     code: 1,
     stderr: expect.stringContaining("cannot listen"),
   });
-  const env = {
-    BOOTSEAL_URL: server.url,
-    BOOTSEAL_TOKEN: await readFile(join(cwd, ".bootseal/admin-token"), "utf8"),
-  };
-  expect(JSON.parse((await bootseal(["history", "--json"], { env })).stdout).history).toHaveLength(
-    1,
-  );
+  expect(JSON.parse(await server.cli("history", "--json")).history).toHaveLength(1);
 });
 
 test("its keys and instances outlast a restart, and only their owner can read them", async () => {
@@ -77,16 +75,8 @@ test("its keys and instances outlast a restart, and only their owner can read th
   const state = (name) => join(cwd, ".bootseal", name);
   const first = await serve(cwd, catalog);
   const trust = await readFile(state("trust.json"), "utf8");
-  const env = {
-    BOOTSEAL_URL: first.url,
-    BOOTSEAL_TOKEN: await readFile(state("admin-token"), "utf8"),
-  };
   const { token } = JSON.parse(
-    (
-      await bootseal(["instance", "put", "a", "--delivery", "seed-url", "--os", "a", "--json"], {
-        env,
-      })
-    ).stdout,
+    await first.cli("instance", "put", "a", "--delivery", "seed-url", "--os", "a", "--json"),
   );
   await first.stop();
 
@@ -108,24 +98,20 @@ test("its keys and instances outlast a restart, and only their owner can read th
 
 test("a rollback outlasts a restart and a saved file, until the catalog changes or is published", async () => {
   const [cwd, catalog] = [await scratchFolder("serve"), await folderOf(marked("good"))];
-  const cli = async ({ url }, ...args) => {
-    const token = await readFile(join(cwd, ".bootseal/admin-token"), "utf8");
-    return outputOf([...CLI, ...args], { env: { BOOTSEAL_URL: url, BOOTSEAL_TOKEN: token } });
-  };
   {
     await using first = await serve(cwd, catalog);
     await writeFiles(catalog, marked("faulty"));
     await expect.poll(first.vendorData, { timeout: 30_000 }).toContain("faulty");
-    await cli(first, "rollback");
+    await first.cli("rollback");
     await writeFiles(catalog, { "README.md": "Notes", ...marked("faulty") });
     await expect.poll(first.output, { timeout: 30_000 }).toContain("was rolled back");
   }
   await using second = await serve(cwd, catalog);
   expect(second.output()).toMatch(/Not published: revision \w+ was rolled back.*bootseal publish/);
   expect(await second.vendorData()).toContain("good");
-  await cli(second, "publish", catalog);
+  await second.cli("publish", catalog);
   expect(await second.vendorData()).toContain("faulty");
-  await cli(second, "rollback");
+  await second.cli("rollback");
   await writeFiles(catalog, marked("mended"));
   await expect.poll(second.vendorData, { timeout: 30_000 }).toContain("mended");
 });

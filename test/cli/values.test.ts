@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: this is the syntax of a placeholder.
+
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -6,6 +7,7 @@ import { startBroker } from "../support/broker.ts";
 import { folderOf } from "../support/catalog.ts";
 import { layer } from "../support/layer.ts";
 import { bootseal } from "../support/process.ts";
+import { refused } from "../support/refusal.ts";
 
 const catalog = (rows) => ({
   "images.yaml": "- { name: d12, os: debian, release: 12 }",
@@ -27,10 +29,7 @@ test("check counts a layer once, and render prints what the broker serves for a 
   const { stdout } = await render("us");
   expect(stdout).toContain("EST");
   expect(stdout).toBe(await broker.text("/vendor-data?os=debian&label.region=us"));
-  expect(await render("usa")).toMatchObject({
-    code: 2,
-    stderr: expect.stringContaining('nearest is "us"'),
-  });
+  expect(await render("usa")).toMatchObject(refused('nearest is "us"', 2));
 });
 
 test("diff and report show each row, and a private layer's values only on request", async () => {

@@ -1,42 +1,15 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { readdir, readFile, stat, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { DatabaseSync } from "node:sqlite";
+import { readFile, writeFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
-import { download } from "../../infra/cli/backup/transfer.ts";
+import { expect, test } from "vitest";
 import { verifyImageData } from "../../shared/signing/verify.ts";
 import { withChecksum } from "../../shared/store/checksummed.ts";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
-import { CLI } from "../support/process.ts";
-import { scratchFolder } from "../support/scratch.ts";
+import { exportedBroker, newFile, OBJECTS, USER_DATA } from "../support/exported-broker.ts";
+import { refused } from "../support/refusal.ts";
 import { serve } from "../support/server.ts";
 
-const USER_DATA = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
-const INSTANCES = 30;
-// Three revisions, a base for two of them, the instances, and two channels.
-const OBJECTS = 3 + 2 + INSTANCES + 2;
-const newFile = async () => join(await scratchFolder("export"), "backup");
-const failure = (reason) => ({ code: 1, stderr: expect.stringContaining(reason) });
-
-const source = await startBroker();
-const file = await newFile();
-const first = await source.publish(marked("first"));
-const { token } = await source.register("web-0", { userData: USER_DATA.toString("base64") });
-
-beforeAll(async () => {
-  await source.publish(marked("second"));
-  await source.publish(marked("next"), "canary");
-  for (let n = 1; n < INSTANCES; n++) await source.register(`web-${n}`);
-  expect(await source.cli(["export", file])).toMatchObject({
-    code: 0,
-    stdout: `${file}: 3 revisions, ${INSTANCES} instances, 2 channels\n`,
-    stderr: expect.stringContaining(`Exported ${OBJECTS} objects`),
-  });
-});
-afterAll(() => source.stop());
+const { source, file, first, token } = await exportedBroker();
 
 async function repliesOf(broker) {
   const parts = ["meta-data", "user-data", "vendor-data", "network-config"];
@@ -75,28 +48,6 @@ test("from SQLite to R2 to Blob, replies are the same and seed tokens still work
     expect((await readFile(from)).equals(await readFile(file))).toBe(true);
     expect((await target.api("POST", "/v1/channels/stable/rollback")).body.revision).toBe(first);
   }
-});
-
-test("only its owner can read the export, and it is replaced only on request", async () => {
-  expect((await stat(file)).mode & 0o777).toBe(0o600);
-  const other = await newFile();
-  await writeFile(other, "precious", { mode: 0o644 });
-  expect(await source.cli(["export", other])).toMatchObject(failure("--replace"));
-  expect(await readFile(other, "utf8")).toBe("precious");
-  expect((await source.cli(["export", other, "--replace"])).code).toBe(0);
-  expect((await stat(other)).mode & 0o777).toBe(0o600);
-});
-
-test("an interrupted export leaves nothing behind", async () => {
-  await using silent = await serve();
-  const path = await newFile();
-  const env = { BOOTSEAL_URL: silent.url, BOOTSEAL_TOKEN: "any" };
-  const child = spawn(CLI[0], [CLI[1], "export", path], { env });
-  await once(silent.server, "request");
-  expect(await readdir(dirname(path))).toHaveLength(2);
-  child.kill("SIGINT");
-  expect(await once(child, "close")).toEqual([null, "SIGINT"]);
-  expect(await readdir(dirname(path))).toEqual([".gitignore"]);
 });
 
 test("an import rides out a platform that throttles, or drops a connection", async () => {
@@ -151,7 +102,7 @@ test("a resumed import does not bring back what was deleted in the meantime", as
   await importPart(target, OBJECTS - 2);
   expect((await target.api("DELETE", "/v1/instances/web-0")).status).toBe(204);
   expect(await target.cli(["import", file])).toMatchObject(
-    failure("instances/web-0: it may have been deleted"),
+    refused("instances/web-0: it may have been deleted"),
   );
   expect(await statusOf(target, token)).toBe(404);
 });
@@ -200,7 +151,7 @@ test("an old export revives nothing on its own broker, or on one restored from a
   await using restored = await startBroker();
   expect((await restored.cli(["import", later])).code).toBe(0);
   for (const broker of [origin, restored]) {
-    expect(await broker.cli(["import", older])).toMatchObject(failure("instances/gone"));
+    expect(await broker.cli(["import", older])).toMatchObject(refused("instances/gone"));
     expect(await statusOf(broker, gone.token)).toBe(404);
   }
 });
@@ -220,28 +171,9 @@ test("a file that is cut short or changed is refused before anything is stored",
   for (const [content, reason] of spoilt) {
     const path = await newFile();
     await writeFile(path, content, "latin1");
-    expect(await target.cli(["import", path])).toMatchObject(failure(reason));
+    expect(await target.cli(["import", path])).toMatchObject(refused(reason));
   }
   expect((await target.api("GET", "/v1/revisions")).body.revisions).toEqual([]);
-});
-
-test("export needs the secrets scope, and import every scope that writes as well", async () => {
-  const { tokens } = source.keys;
-  const as = (scope) => ({ env: { BOOTSEAL_TOKEN: tokens[scope] } });
-  const path = await newFile();
-  for (const scope of ["read", "publish", "instances"]) {
-    expect(await source.cli(["export", path], as(scope))).toMatchObject(
-      failure("needs the secrets scope"),
-    );
-    const read = await source.api("GET", "/v1/objects/instances/web-0", undefined, {
-      token: tokens[scope],
-    });
-    expect(read.status).toBe(403);
-  }
-  expect(await readdir(dirname(path))).toEqual([".gitignore"]);
-  expect((await source.cli(["export", path], as("secrets"))).code).toBe(0);
-  for (const scope of ["secrets", "publish", "instances"])
-    expect(await source.cli(["import", path], as(scope))).toMatchObject(failure("missing-scope"));
 });
 
 test("the broker refuses an object that is misnamed, or points at a revision that it lacks", async () => {
@@ -262,71 +194,4 @@ test("the broker refuses an object that is misnamed, or points at a revision tha
   expect(await put("instances/a", { id: "b", record: {}, seed: { revision: first } })).toBe(
     "invalid-record",
   );
-});
-
-test("a revision that is published during an export still comes before its channel", async () => {
-  await using broker = await startBroker();
-  await broker.publish(marked("early"));
-  await broker.register("web");
-  for (const [name, value] of Object.entries(broker.env)) vi.stubEnv(name, value);
-  const order = [];
-  let late = "";
-  for await (const { kind, name } of download(expect.unreachable)) {
-    order.push(name);
-    if (kind === "instances") late = await broker.publish(marked("late"));
-  }
-  vi.unstubAllEnvs();
-  expect(order.slice(2)).toEqual(["web", late, "stable"]);
-});
-
-test("an export names a damaged record, and still saves the rest", async () => {
-  await using broker = await startBroker();
-  await broker.cli(["import", file]);
-  using database = new DatabaseSync(broker.database);
-  database.exec("UPDATE objects SET body = substr(body, 1, 200) WHERE key = 'instances/web-3'");
-  const path = await newFile();
-  expect(await broker.cli(["export", path])).toMatchObject(
-    failure("instances/web-3: it is damaged"),
-  );
-  expect((await source.cli(["import", path])).stdout).toContain(`${OBJECTS - 1} already there`);
-  // Its token may have been replaced since the export.
-  const refused = await broker.cli(["import", file, "--replace"]);
-  expect(refused).toMatchObject(failure("web-3: the broker's is damaged, and may be newer"));
-  expect(refused.stderr).toContain("and its token");
-  const revived = await broker.cli(["import", file, "--revive", "instances/web-3"]);
-  expect(revived.stdout).toContain("1 replaced");
-});
-
-test.each([
-  ["a damaged record", "UPDATE objects SET body = x'00' WHERE key = ?", "instances/web-3"],
-  ["a lost revision", "DELETE FROM objects WHERE key = ?", `revisions/${first}`],
-])("an export never replaces the last copy of %s", async (_, damage, key) => {
-  await using broker = await startBroker();
-  await broker.cli(["import", file]);
-  const [backup, other] = [await newFile(), await newFile()];
-  await writeFile(backup, await readFile(file));
-  using database = new DatabaseSync(broker.database);
-  database.prepare(damage).run(key);
-
-  const refused = await broker.cli(["export", backup, "--replace"]);
-  expect(refused).toMatchObject(failure("was not replaced"));
-  expect(refused.stderr).toContain(key);
-  expect((await readFile(backup)).equals(await readFile(file))).toBe(true);
-  // A file that lacks the object too has nothing to lose, so backups can go on.
-  for (const flags of [[], ["--replace"]])
-    expect(await broker.cli(["export", other, ...flags])).toMatchObject(failure("all the rest"));
-
-  expect((await broker.cli(["import", backup, "--revive", key])).code).toBe(0);
-  expect((await broker.cli(["export", backup, "--replace"])).code).toBe(0);
-});
-
-test("a store that has started again from nothing does not replace its backup", async () => {
-  await using broker = await startBroker();
-  await broker.publish(marked("since"));
-  const backup = await newFile();
-  await writeFile(backup, await readFile(file));
-  expect(await broker.cli(["export", backup, "--replace"])).toMatchObject(
-    failure(`revisions/${first}: the store has lost it`),
-  );
-  expect((await readFile(backup)).equals(await readFile(file))).toBe(true);
 });
