@@ -8,6 +8,7 @@ import { BootsealError } from "../errors.ts";
 import { formatBytes } from "../limits.ts";
 import { parseJson } from "../parse.ts";
 import { refuseAttestation } from "./issuer.ts";
+import { SHA_256 } from "./measurement.ts";
 
 /** A field of evidence, which decodes to at most `limit` bytes. */
 export function binary(limit: number) {
@@ -45,6 +46,6 @@ export function sameBytes(one: Uint8Array, other: Uint8Array): boolean {
 
 /** Says why `id` is not a SHA-256 digest as evidence spells it. */
 export function digestIdFault(id: string, meaning: string): string | undefined {
-  if (/^[\da-f]{64}$/.test(id)) return undefined;
+  if (SHA_256.pattern.test(id)) return undefined;
   return `this issuer's ids are ${meaning}, as 64 hex digits in lower case`;
 }

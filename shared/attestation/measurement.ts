@@ -1,9 +1,7 @@
 import { toBase64 } from "../base64.ts";
 import { quoted } from "../errors.ts";
 
-/**
- * The allowed values of each measurement, by name. A measurement is a digest of what a VM booted.
- */
+/** The allowed values of each measurement, by name. A measurement is a digest of what was booted. */
 type Pins = Record<string, string | string[]>;
 
 /** What a credential proves about a boot, by the name of each measurement. */
@@ -21,6 +19,9 @@ export interface MeasurementForm {
   /** The pin that applies when neither the issuer nor the record has one. */
   default?: Pins[string];
 }
+
+export const SHA_256: MeasurementForm = { pattern: /^[\da-f]{64}$/, description: "64 hex digits" };
+export const SHA_384: MeasurementForm = { pattern: /^[\da-f]{96}$/, description: "96 hex digits" };
 
 export interface PinningTerms {
   /** Every measurement that may be pinned, with its form if a preset supplies one. */
@@ -60,7 +61,7 @@ export function hopelessPinFault(issuer: PinningTerms, own: Pins): string | unde
 
     const issuerAllows = new Set(allSpellings(issuer.measurement[name] ?? pins));
     if (!allSpellings(pins).some((it) => issuerAllows.has(it)))
-      return `the issuer pins ${name} to other values, and a token must match both pins`;
+      return `the issuer pins ${name} to other values, and a machine must match both pins`;
   }
   const pinned = Object.keys({ ...issuer.measurement, ...own });
   const hardware = new Set(pinned.flatMap((name) => issuer.measurementForms[name]?.hardware ?? []));

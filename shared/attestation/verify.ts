@@ -1,7 +1,7 @@
 import { decodeJwt } from "jose";
 import * as z from "zod/mini";
 import { quoted } from "../errors.ts";
-import { parseJson } from "../parse.ts";
+import { parseEvidence } from "./evidence.ts";
 import { type Issuer, type Origin, type Proof, refuseAttestation } from "./issuer.ts";
 import { measurementFault } from "./measurement.ts";
 
@@ -39,7 +39,7 @@ export function issuerFor(issuers: Issuer[], { field, value }: Origin): Issuer |
 /** The result only chooses an issuer, which then checks the whole credential. */
 function originOf(credential: string): Origin {
   if (credential.startsWith("{")) {
-    const { preset } = parseJson(evidenceSchema, credential, "invalid-request", "the evidence");
+    const { preset } = parseEvidence(evidenceSchema, credential);
     return { field: "preset", value: preset };
   }
   try {

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { SHA_256 } from "../../../shared/attestation/tpm/boot.ts";
+import { SHA_256 } from "../../../shared/attestation/measurement.ts";
 import { failed } from "../../../shared/errors.ts";
 import { readBytes } from "../../files.ts";
 import { openingsIn } from "../measure/command-line.ts";

@@ -3,9 +3,9 @@ import { createHash } from "node:crypto";
 import { Reader } from "../../../shared/attestation/reader.ts";
 import type { Bytes } from "../../../shared/bytes.ts";
 
-const [MZ, PE] = [0x5a4d, 0x4550];
-/** Where the optional header has its count of data directories, for PE32 and for PE32+. */
-const DIRECTORY_COUNT_AT: Record<number, number> = { 267: 92, 523: 108 };
+const [MZ, PE, PE32, PE32_PLUS] = [0x5a4d, 0x4550, 0x10b, 0x20b];
+/** Where the optional header has its count of data directories. */
+const DIRECTORY_COUNT_AT: Record<number, number> = { [PE32]: 92, [PE32_PLUS]: 108 };
 const CERTIFICATE_DIRECTORY = 4;
 const MAX_PADDING = 256 * 1024 * 1024;
 

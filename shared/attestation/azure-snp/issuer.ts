@@ -2,11 +2,12 @@ import * as z from "zod/mini";
 import { type Bytes, digest, toHex } from "../../bytes.ts";
 import { binary, nonceBytes, parseEvidence, refuseNonce } from "../evidence.ts";
 import { commonFields, type Issuer, refuseAttestation } from "../issuer.ts";
+import { SHA_256 } from "../measurement.ts";
 import type { Chain } from "../sev-snp/chain.ts";
 import { parseReport } from "../sev-snp/report.ts";
 import type { Tcb } from "../sev-snp/tcb.ts";
 import { chainFields, floorsOf, LAUNCH_MEASUREMENT, rootsSchema } from "../sev-snp/terms.ts";
-import { BOOT_MEASUREMENTS, bootFields, measureBoot, SHA_256 } from "../tpm/boot.ts";
+import { BOOT_MEASUREMENTS, bootFields, measureBoot } from "../tpm/boot.ts";
 import { importEk, tpmIdOf } from "../tpm/public-area.ts";
 import { verifyQuote } from "../tpm/quote.ts";
 import { type Claims, parseClaims, parseHclReport, VM_ID } from "./hcl-report.ts";
@@ -57,7 +58,7 @@ export function azureSnpIssuer(entry: z.infer<typeof azureSnpEntrySchema>): Issu
   };
 }
 
-/** Returns the VM's id and its vTPM's key, and the measurement of the firmware that names them. */
+/** Returns the claims that a report vouches for, and the measurement of the firmware that wrote them. */
 export async function verifyHclReport(
   evidence: Chain & { hclReport: Bytes },
   floors: Map<string, Tcb>,

@@ -80,12 +80,12 @@ function checkKeysUrl(url: string | undefined): string {
   return url;
 }
 
-function checkTerms(issuer: Service, { guestWritten }: Preset): void {
-  if (issuer.rules.length === 0)
+function checkTerms(service: Service, { guestWritten }: Preset): void {
+  if (service.rules.length === 0)
     wrongEntry("it needs rules that refuse a debuggable or non-confidential VM");
-  const measured = Object.values(issuer.measurementClaims);
+  const measured = Object.values(service.measurementClaims);
   if (measured.length === 0) wrongEntry("measurementClaims must name a claim");
-  const trusted = [issuer.id, ...issuer.rules].flatMap(({ claim }) => claim);
-  const fault = guestWrittenFault([...trusted, ...measured], issuer.nonce.claim, guestWritten);
+  const trusted = [service.id, ...service.rules].flatMap(({ claim }) => claim);
+  const fault = guestWrittenFault([...trusted, ...measured], service.nonce.claim, guestWritten);
   if (fault) wrongEntry(fault);
 }

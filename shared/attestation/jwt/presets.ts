@@ -1,4 +1,4 @@
-import type { MeasurementForm } from "../measurement.ts";
+import { type MeasurementForm, SHA_384 } from "../measurement.ts";
 import type { IssuerFields } from "./fields.ts";
 
 /** The fields of an issuer, and what else is known about its service. */
@@ -18,7 +18,6 @@ const ANY_EVIDENCE = EVIDENCE.replace("cpu0", "*");
 // to 7.
 const PCRS = Array.from({ length: 8 }, (_, index) => `pcr${index}`);
 const TDX_REGISTERS = ["mr_td", "rtmr_0", "rtmr_1", "rtmr_2", "rtmr_3"];
-const SHA_384 = { pattern: /^[\da-f]{96}$/, description: "96 hex digits" };
 
 function byName<T>(names: string[], valueFor: (name: string) => T): Record<string, T> {
   return Object.fromEntries(names.map((name) => [name, valueFor(name)]));

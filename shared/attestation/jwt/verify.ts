@@ -24,34 +24,34 @@ export interface Service {
 
 /** Checks a token whose `iss` names this service. */
 export async function verifyToken(
-  issuer: Service,
+  service: Service,
   jwt: string,
   nonce: string,
   now: number,
 ): Promise<Proof> {
   // Nothing read here is trusted until the signature over it has been checked.
   const { alg, kid } = peek(jwt);
-  if (!issuer.algorithms.includes(alg))
-    refuseAttestation(`its algorithm is not ${issuer.algorithms.join(" or ")}`);
+  if (!service.algorithms.includes(alg))
+    refuseAttestation(`its algorithm is not ${service.algorithms.join(" or ")}`);
   // Trustee gives neither its key nor its tokens a kid.
   const fits = (key: Key): boolean => key.alg === alg && (!key.kid || !kid || key.kid === kid);
-  const claims = await issuer.keys(now, (keys) =>
-    signedClaims(issuer, jwt, keys.filter(fits), now),
+  const claims = await service.keys(now, (keys) =>
+    signedClaims(service, jwt, keys.filter(fits), now),
   );
   if (!claims) refuseAttestation("it is not signed by a key of its issuer");
 
   // This stops a replay: a token that the host overheard has the nonce of another request and
   // another key.
-  const expected = issuer.nonce.encoding === "base64" ? toBase64(nonce) : nonce;
-  if (![claimAt(claims, issuer.nonce.claim)].flat().includes(expected)) refuseNonce();
+  const expected = service.nonce.encoding === "base64" ? toBase64(nonce) : nonce;
+  if (![claimAt(claims, service.nonce.claim)].flat().includes(expected)) refuseNonce();
 
-  const fault = issuer.rules.map((rule) => ruleFault(claims, rule)).find(Boolean);
+  const fault = service.rules.map((rule) => ruleFault(claims, rule)).find(Boolean);
   if (fault) refuseAttestation(fault);
-  const measured = Object.entries(issuer.measurementClaims).map(([name, pointer]) => [
+  const measured = Object.entries(service.measurementClaims).map(([name, pointer]) => [
     name,
     claimAt(claims, pointer),
   ]);
-  return { id: idOf(issuer, claims), measurements: Object.fromEntries(measured) };
+  return { id: idOf(service, claims), measurements: Object.fromEntries(measured) };
 }
 
 /** The header only chooses among the issuer's keys: its jwk, jku, x5c and x5u are never read. */

@@ -3,6 +3,7 @@
 import { LRUCache } from "lru-cache";
 import { type Bytes, sha256Hex } from "../../bytes.ts";
 import { refuseAttestation } from "../issuer.ts";
+import { isSignedBy } from "../signature.ts";
 import { type ParsedCertificate, parseCertificate } from "./certificate.ts";
 
 // The algorithm is AMD's only one, and is never taken from a certificate.
@@ -44,13 +45,5 @@ async function authoritiesOf(chain: Chain): Promise<[ParsedCertificate, ParsedCe
 }
 
 async function isIssuedBy(issuer: ParsedCertificate, subject: ParsedCertificate): Promise<boolean> {
-  if (!issuer.isAuthority) return false;
-  try {
-    const key = await crypto.subtle.importKey("spki", issuer.publicKey, SIGNATURE, false, [
-      "verify",
-    ]);
-    return await crypto.subtle.verify(SIGNATURE, key, subject.signature, subject.signed);
-  } catch {
-    return false;
-  }
+  return issuer.isAuthority && (await isSignedBy(issuer.publicKey, SIGNATURE, subject));
 }

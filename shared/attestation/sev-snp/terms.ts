@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { binary } from "../evidence.ts";
 import { notEmpty, wrongEntry } from "../issuer.ts";
-import type { MeasurementForm } from "../measurement.ts";
+import { type MeasurementForm, SHA_384 } from "../measurement.ts";
 import { type Tcb, tcbSchema } from "./tcb.ts";
 
 /** The SHA-256 of the root certificate, or ARK, of each generation of AMD's processors. */
@@ -40,8 +40,7 @@ export function floorsOf(roots: z.infer<typeof rootsSchema>): Map<string, Tcb> {
 }
 
 export const LAUNCH_MEASUREMENT: MeasurementForm = {
-  pattern: /^[\da-f]{96}$/,
-  description: "96 hex digits",
+  ...SHA_384,
   meaning: "the VM's memory at launch",
 };
 

@@ -1,6 +1,7 @@
 import { type Bytes, sha256Hex } from "../../bytes.ts";
 import { sameBytes } from "../evidence.ts";
 import { refuseAttestation } from "../issuer.ts";
+import { isSignedBy } from "../signature.ts";
 import { type ParsedCertificate, parseCertificate } from "./certificate.ts";
 import { type Chain, verifyChain } from "./chain.ts";
 import type { Report } from "./report.ts";
@@ -16,7 +17,7 @@ export interface ReportTerms {
   vmpl: number;
 }
 
-/** Checks that a processor under a pinned root signed the report, for a VM that is safe from its host. */
+/** Checks that a processor under a pinned root signed the report, and hides the VM from its host. */
 export async function verifyReport(
   report: Report,
   chain: Chain,
@@ -33,7 +34,7 @@ export async function verifyReport(
   const vek = await verifyChain(chain, now);
   if (!isCertificateFor(report, vek))
     refuseAttestation(`its certificate is not the ${report.signer} of its report's processor`);
-  if (!(await isSignedBy(vek.publicKey, report)))
+  if (!(await isSignedBy(vek.publicKey, SIGNATURE, report)))
     refuseAttestation(`its report is not signed by its ${report.signer}`);
   // Either of these lets the host read the VM's memory.
   if (report.allowsDebug) refuseAttestation("its policy allows debugging");
@@ -51,15 +52,6 @@ function isCertificateFor({ signer, chipId }: Report, { extensions }: ParsedCert
   if (!certified) return false;
   // A host may mask the id with zeros. Turin's id fills only the start of the field.
   return !chipId.some(Boolean) || sameBytes(certified, chipId.subarray(0, certified.length));
-}
-
-async function isSignedBy(publicKey: Bytes, { signature, signed }: Report): Promise<boolean> {
-  try {
-    const key = await crypto.subtle.importKey("spki", publicKey, SIGNATURE, false, ["verify"]);
-    return await crypto.subtle.verify(SIGNATURE, key, signature, signed);
-  } catch {
-    return false;
-  }
 }
 
 /** Whether the report's data is `expected`, followed by zeros. */

@@ -2,7 +2,7 @@ import { type Bytes, toHex } from "../../bytes.ts";
 import { limits } from "../../limits.ts";
 import { binary, malformed, sameBytes } from "../evidence.ts";
 import { refuseAttestation } from "../issuer.ts";
-import type { MeasurementForm, Measurements } from "../measurement.ts";
+import { type MeasurementForm, type Measurements, SHA_256 } from "../measurement.ts";
 import { digestsIn, replay } from "./event-log.ts";
 import { PCR_BYTES, PCR_COUNT } from "./quote.ts";
 
@@ -25,12 +25,11 @@ const FIRMWARE_EVENTS = new Set([
   ...SEPARATORS,
 ]);
 const UNUSED = "0".repeat(64);
+/** What a PCR holds if the firmware put nothing in it but one of the separators. */
 const SEPARATOR_ALONE = [
   "3d458cfe55cc03ea1f443f1562beec8df51c75e14a9fcf9a7234a13f198e7969",
   "e21b703ee69c77476bccb43ec0336a9a1b2914b378944f7b00a10214ca8fea93",
 ];
-
-export const SHA_256 = { pattern: /^[\da-f]{64}$/, description: "64 hex digits" };
 
 /** What a TPM can prove about a boot. Each default shuts a way around the pinned image. */
 export const BOOT_MEASUREMENTS: Record<string, MeasurementForm> = {

@@ -3,6 +3,7 @@ import { type Bytes, concat, digest } from "../../bytes.ts";
 import { malformed, refuseNonce, sameBytes } from "../evidence.ts";
 import { refuseAttestation } from "../issuer.ts";
 import { Reader } from "../reader.ts";
+import { type Algorithm, isSignedBy } from "../signature.ts";
 import { ALG, readInteger } from "./public-area.ts";
 
 const GENERATED_BY_TPM = 0xff544347;
@@ -31,7 +32,8 @@ export async function verifyQuote(
   const { extraData, indexes, pcrDigest } = parseQuote(quote);
   if (pcrs.length !== indexes.length * PCR_BYTES)
     malformed("the list of PCRs", "does not have one value for each PCR in the quote");
-  if (!(await isSignedBy(ak, quote, parseSignature(signature, ak))))
+  const statement = { signed: quote, signature: parseSignature(signature, ak) };
+  if (!(await isSignedBy(ak, algorithmOf(ak), statement)))
     refuseAttestation("its quote is not signed by its attestation key");
   if (!sameBytes(extraData, nonce)) refuseOtherNonce();
   if (!sameBytes(await digest("SHA-256", pcrs), pcrDigest))
@@ -74,15 +76,8 @@ function parseSignature(signature: Bytes, ak: JWK): Bytes {
   return value;
 }
 
-async function isSignedBy(ak: JWK, quote: Bytes, signature: Bytes): Promise<boolean> {
-  const algorithm =
-    ak.kty === "RSA"
-      ? { name: "RSASSA-PKCS1-v1_5", hash: "SHA-256" }
-      : { name: "ECDSA", hash: "SHA-256", namedCurve: `${ak.crv}` };
-  try {
-    const key = await crypto.subtle.importKey("jwk", ak, algorithm, false, ["verify"]);
-    return await crypto.subtle.verify(algorithm, key, signature, quote);
-  } catch {
-    return false;
-  }
+function algorithmOf({ kty, crv }: JWK): Algorithm {
+  return kty === "RSA"
+    ? { name: "RSASSA-PKCS1-v1_5", hash: "SHA-256" }
+    : { name: "ECDSA", hash: "SHA-256", namedCurve: `${crv}` };
 }
