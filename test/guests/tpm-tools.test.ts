@@ -3,20 +3,18 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { onEveryHost } from "../contract/on-every-host.ts";
 import { marked } from "../support/catalog.ts";
-import { eventLogOf, GOOD_BOOT, IMAGE_PIN } from "../support/evidence/boot.ts";
+import { IMAGE_PIN } from "../support/evidence/boot.ts";
 import { UKI_SECTIONS } from "../support/evidence/efi.ts";
 import { attest, register } from "../support/evidence/machines.ts";
 import { unseal } from "../support/evidence/tpm.ts";
 import { writeFiles } from "../support/files.ts";
 import { CLI, outputOf } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
-import { startTpm } from "../support/swtpm.ts";
+import { startBootedTpm } from "../support/swtpm.ts";
 import { cacheEntry } from "./support/cache.ts";
 
-const tpm = await startTpm();
+const tpm = await startBootedTpm();
 afterAll(() => tpm.stop());
-for (const [pcr, digests] of Object.entries(GOOD_BOOT))
-  for (const it of digests) await tpm.tool(`pcrextend ${pcr}:sha256=${it.toString("hex")}`);
 await tpm.tool("createek -G ecc -c 0x81010002");
 
 const EKS = { "RSA-2048": "0x81010001", "P-256": "0x81010002", "P-384": "0x81010016" };
@@ -42,7 +40,10 @@ async function machineWith(ek, algorithm) {
       it,
       await read(it),
     ]);
-    return { ...Object.fromEntries(await Promise.all(files)), eventLog: eventLogOf(GOOD_BOOT) };
+    return {
+      ...Object.fromEntries(await Promise.all(files)),
+      eventLog: await readFile(tpm.eventLog),
+    };
   }
 
   async function activate(wrapped) {

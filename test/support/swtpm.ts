@@ -43,7 +43,7 @@ export async function createTpmFolder() {
 }
 
 /** Starts a new TPM. `tool` runs one of tpm2-tools on it, and never on this machine's own. */
-export async function startTpm() {
+async function startTpm() {
   const { folder, at } = await createTpmFolder();
   const socket = at("tpm");
   const swtpm = `swtpm socket --tpm2 --tpmstate dir=state --server type=unixio,path=${socket} --ctrl type=unixio,path=${socket}.ctrl --flags not-need-init,startup-clear`;

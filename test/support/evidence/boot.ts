@@ -10,6 +10,7 @@ export const CALLING = sha256("Calling EFI Application from Boot Option");
 export const RETURNING = sha256("Returning from EFI Application from Boot Option");
 export const SEPARATOR = sha256([0, 0, 0, 0]);
 export const [UKI, KERNEL] = [sha256("an image"), sha256("its kernel")];
+export const OTHER = sha256("something else");
 export const IMAGE_PIN = extended([UKI, KERNEL]).toString("hex");
 
 /** The digests that a boot extends into each PCR. */

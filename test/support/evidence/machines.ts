@@ -10,7 +10,7 @@ import { createAk, createTpm } from "./tpm.ts";
 export const PRESETS = ["tpm", "sev-snp", "azure-snp"];
 
 /** On Azure, the quote signs this in place of the nonce. */
-const reportDigest = (wrapped) => sha256(wrapped.subarray(32, 1216));
+export const reportDigest = (wrapped) => sha256(wrapped.subarray(32, 1216));
 
 export function entriesFor(amd) {
   return PRESETS.map((preset) => ({
