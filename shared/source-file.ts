@@ -1,4 +1,5 @@
 import { toText } from "./bytes.ts";
+import { countBelow } from "./count-below.ts";
 import type { Fault } from "./errors.ts";
 import { limits } from "./limits.ts";
 
@@ -67,13 +68,7 @@ export class SourceFile {
 
   lineAt(offset: number): number {
     this.#lineEnds ??= Array.from(this.text.matchAll(/\n/g), ({ index }) => index);
-    let [low, high] = [0, this.#lineEnds.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if ((this.#lineEnds[middle] as number) < offset) low = middle + 1;
-      else high = middle;
-    }
-    return low + 1;
+    return countBelow(this.#lineEnds, offset) + 1;
   }
 
   #report(severity: Problem["severity"], offset: number, message: string, fix: string): void {

@@ -1,6 +1,7 @@
 import type { Condition, Image, Layer } from "../catalog/catalog.ts";
+import { ImageIndex } from "../catalog/image-index.ts";
 import { unmetCondition } from "../catalog/match.ts";
-import { indexReach, labelConditions, selectorOfImage } from "../catalog/reach.ts";
+import { labelConditions, selectorOfImage } from "../catalog/reach.ts";
 import { quoted } from "../errors.ts";
 import { likelyMeant } from "../likely-meant.ts";
 import { remembered } from "../remembered.ts";
@@ -11,6 +12,8 @@ import type { Problem } from "../source-file.ts";
 type LocateCondition = (layer: Layer, field: string) => Pick<Problem, "file" | "line">;
 
 const MOST_NAMED = 8;
+// Saying what the images have takes a search through all of them, so only the first warnings do.
+const MOST_SEARCHES = 200;
 
 /**
  * A misspelt `os`, or a `release` that is too exact, is a valid condition that no guest meets. Only
@@ -22,17 +25,33 @@ export function warnOfUnreached(
   locate: LocateCondition,
 ): Problem[] {
   if (images.length === 0) return [];
-  const conditional = layers.filter((it) => labelConditions(it).length < it.match.length);
-  const reach = indexReach(conditional);
-  const reached = new Set(images.values().flatMap(reach));
   const selectors = images.map((image) => selectorOfImage(image));
+  const index = new ImageIndex(selectors);
   const systems = valuesOf(selectors, "os");
-  const findings = new Map<string, Finding | undefined>();
-  return conditional.flatMap((layer) => {
-    const match = layer.match.filter((it) => !labelConditions(layer).includes(it));
-    const found = remembered(findings, JSON.stringify(match), () =>
-      reached.has(layer) ? misspeltOs(match, systems) : whyUnreached(match, selectors),
+  const isListed = new Set(systems);
+  let searches = 0;
+
+  function examine(match: Condition[]): Finding | undefined {
+    const at = match.findIndex((_, last) => !index.anyMeets(match.slice(0, last + 1)));
+    const unmet = match[at];
+    if (unmet) {
+      const earlier = { match: match.slice(0, at) };
+      const left =
+        searches++ < MOST_SEARCHES && selectors.filter((it) => !unmetCondition(earlier, it));
+      return unreached(unmet, left ? valuesOf(left, unmet.field) : undefined);
+    }
+    const named = match.find(({ field }) => field === "os")?.anyOf ?? [];
+    return misspeltOs(
+      named.filter((os) => !isListed.has(os)),
+      systems,
     );
+  }
+
+  const findings = new Map<string, Finding | undefined>();
+  return layers.flatMap((layer) => {
+    const onLabels = labelConditions(layer);
+    const match = layer.match.filter((it) => !onLabels.includes(it));
+    const found = remembered(findings, JSON.stringify(match), () => examine(match));
     if (!found) return [];
     const { field, ...text } = found;
     return { severity: "warning" as const, ...locate(layer, field), ...text };
@@ -41,29 +60,20 @@ export function warnOfUnreached(
 
 type Finding = Pick<Problem, "message" | "fix"> & { field: string };
 
-/** Names the first condition that leaves no image. */
-function whyUnreached(match: Condition[], selectors: Selector[]): Finding | undefined {
-  let left = selectors;
-  for (const condition of match) {
-    const { field, anyOf } = condition;
-    const meeting = left.filter((it) => !unmetCondition({ match: [condition] }, it));
-    if (meeting.length === 0) {
-      const known = valuesOf(left, field).slice(0, MOST_NAMED).join(", ") || "none";
-      return {
-        field,
-        message: `this layer reaches no listed image, because of its ${field}, ${anyOf.join(" or ")}`,
-        fix: `correct ${field} (the images have ${known}), or add the image to images.yaml`,
-      };
-    }
-    left = meeting;
-  }
-  return undefined;
+/** Names the first condition that leaves no image. `known` are the values that would leave one. */
+function unreached({ field, anyOf }: Condition, known: string[] | undefined): Finding {
+  const hint = known ? ` (the images have ${known.slice(0, MOST_NAMED).join(", ") || "none"})` : "";
+  return {
+    field,
+    message: `this layer reaches no listed image, because of its ${field}, ${anyOf.join(" or ")}`,
+    fix: `correct ${field}${hint}, or add the image to images.yaml`,
+  };
 }
 
 /** A layer with `os: [debian, ubunut]` does reach an image, so its mistake needs this search. */
-function misspeltOs(match: Condition[], systems: string[]): Finding | undefined {
-  for (const os of match.find(({ field }) => field === "os")?.anyOf ?? []) {
-    const meant = !systems.includes(os) && likelyMeant(os, systems);
+function misspeltOs(unlisted: string[], systems: string[]): Finding | undefined {
+  for (const os of unlisted) {
+    const meant = likelyMeant(os, systems);
     if (!meant) continue;
     const fix = `did you mean "${meant}"? If not, add the image to images.yaml`;
     return { field: "os", message: `no listed image has the os ${quoted(os)}`, fix };

@@ -11,13 +11,13 @@ import {
 } from "../support/ignition-merges.ts";
 import { inProcessBroker } from "../support/in-process.ts";
 import { problemsIn } from "../support/problems.ts";
+import { times } from "../support/times.ts";
 
 const REMOTE = { source: "https://example.com/a", verification: hashOf("a") };
 const TWICE = { passwd: { users: [{ name: "ops" }, { name: "ops", shell: "/bin/sh" }] } };
 const storage = (lists) => ({ storage: lists });
 const luks = (fields) => storage({ luks: [{ name: "a", device: "/dev/a", ...fields }] });
 const appending = (fields) => file({ append: [{ ...REMOTE, ...fields }] });
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 const problemsOf = (text) => problemsIn({ "a/layer.yaml": "private: true", "a/a.ign": text });
 

@@ -4,6 +4,7 @@ import { selectorFrom } from "../../shared/selector/selector.ts";
 import { compile } from "../support/check.ts";
 import { inProcessBroker } from "../support/in-process.ts";
 import { problemsIn } from "../support/problems.ts";
+import { times } from "../support/times.ts";
 
 const SCRIPT = "#!/bin/sh\n";
 const CLEAN = { "10-a/layer.yaml": "", "10-a/a.yaml": "#cloud-config\n" };
@@ -240,6 +241,13 @@ describe("a condition", () => {
     const problems = await problemsOf({ ...files, "images.yaml": images });
     expect(problems).toEqual([expect.stringMatching(expected)]);
     expect(problems[0]).toMatch(/^warning 10-a\/layer.yaml/);
+  });
+
+  test("of very many that reach no image, each is warned of, and the first get a hint", async () => {
+    const layers = times(300, (n) => [`${n}/layer.yaml`, `match: { variant: v${n} }`]);
+    const problems = await problemsOf({ ...Object.fromEntries(layers), "images.yaml": images });
+    expect(problems).toHaveLength(300);
+    expect(problems.filter((it) => it.includes("the images have none"))).toHaveLength(200);
   });
 
   test("that reaches a listed image, given labels, is not warned of", async () => {

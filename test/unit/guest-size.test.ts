@@ -10,6 +10,7 @@ import { saveRevision } from "../../shared/store/revisions.ts";
 import { partsOf } from "../support/catalog.ts";
 import { check } from "../support/check.ts";
 import { inProcessBroker } from "../support/in-process.ts";
+import { times } from "../support/times.ts";
 
 const SCRIPT = `#!/bin/sh\n${"#".repeat(1_000_000)}`;
 const TOO_LARGE = "past the limit of 4 MiB";
@@ -20,13 +21,12 @@ const layersFor = (matches, script = SCRIPT) =>
       [`${index}/a.sh`, script],
     ]),
   );
-const each = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 test.each([
-  ["every image", each(5, () => ({}))],
-  ["lists that share a value", each(5, (n) => ({ os: ["a", `b${n}`] }))],
-  ["ranges that share a release", each(5, (n) => ({ release: `>=${n} <${n + 5}` }))],
-  ["different labels", each(5, (n) => ({ labels: { [`l${n}`]: "v" } }))],
+  ["every image", times(5, () => ({}))],
+  ["lists that share a value", times(5, (n) => ({ os: ["a", `b${n}`] }))],
+  ["ranges that share a release", times(5, (n) => ({ release: `>=${n} <${n + 5}` }))],
+  ["different labels", times(5, (n) => ({ labels: { [`l${n}`]: "v" } }))],
   ["different fields", [{}, { os: "a" }, { arch: "x86_64" }, { release: "1" }, { variant: "v" }]],
 ])("large layers for %s are refused together", async (_, matches) => {
   const { catalog, problems } = await check(layersFor(matches));
@@ -37,9 +37,9 @@ test.each([
 });
 
 test.each([
-  ["each OS", each(12, (n) => ({ os: `os${n % 3}` }))],
-  ["each release", each(12, (n) => ({ os: ["a", "b"], release: `>=${n} <${n + 4}` }))],
-  ["each OS and region", each(15, (n) => ({ os: `os${n % 3}`, labels: { region: `r${n % 5}` } }))],
+  ["each OS", times(12, (n) => ({ os: `os${n % 3}` }))],
+  ["each release", times(12, (n) => ({ os: ["a", "b"], release: `>=${n} <${n + 4}` }))],
+  ["each OS and region", times(15, (n) => ({ os: `os${n % 3}`, labels: { region: `r${n % 5}` } }))],
 ])("large layers for %s are accepted, since no guest gets over four", async (_, matches) => {
   expect((await check(layersFor(matches))).problems).toEqual([]);
 });
@@ -59,7 +59,7 @@ test("no selector gets more than the heaviest layers weigh", async () => {
   });
   const selectors = ["a", "b", "c"].flatMap((os) =>
     ["a", "b", "c"].flatMap((x) =>
-      each(5, (n) => parseSelector(Object.entries({ os, release: `${n}`, "label.x": x }))),
+      times(5, (n) => parseSelector(Object.entries({ os, release: `${n}`, "label.x": x }))),
     ),
   );
   const total = (layers) => layers.reduce((sum, { weight }) => sum + weight, 0);
@@ -73,7 +73,7 @@ test("no selector gets more than the heaviest layers weigh", async () => {
 });
 
 test("text past Latin-1 counts for the memory that it takes", async () => {
-  const matches = each(16, (n) => ({ os: `os${n}` }));
+  const matches = times(16, (n) => ({ os: `os${n}` }));
   const quoted = `${SCRIPT}${'"'.repeat(40_000)}`;
   expect((await check(layersFor(matches, quoted))).problems).toEqual([]);
   const { problems } = await check(layersFor(matches, `${quoted}€`));
@@ -82,7 +82,7 @@ test("text past Latin-1 counts for the memory that it takes", async () => {
 
 test("a record is refused if its own files take its guest past the limit", async () => {
   const broker = await inProcessBroker();
-  await broker.publish(layersFor(each(4, () => ({}))));
+  await broker.publish(layersFor(times(4, () => ({}))));
   await broker.register("fits");
   await expect(broker.register("over", { platform: { "own.sh": SCRIPT } })).rejects.toThrow(
     new RegExp(`400.*${TOO_LARGE}.*platform.own.sh`),
@@ -94,7 +94,7 @@ test("a revision and an instance that were stored before the limit are still ser
   await broker.publish(layersFor([{}]));
   const { seedUrl } = await broker.register("old");
   const files = [{ name: "a.sh", kind: "script", content: SCRIPT }];
-  const layers = each(6, (n) => ({ name: `${n}`, ...OPEN_MANIFEST, files }));
+  const layers = times(6, (n) => ({ name: `${n}`, ...OPEN_MANIFEST, files }));
   const { revision } = await saveRevision(broker.store, { images: [], layers }, Date.now());
   await broker.api("PUT", "/v1/channels/stable", { revision });
   const vendorData = await broker.text("/vendor-data?os=a");

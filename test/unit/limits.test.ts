@@ -2,12 +2,12 @@ import { expect, test } from "vitest";
 import { cloudConfig, marked } from "../support/catalog.ts";
 import { inProcessBroker } from "../support/in-process.ts";
 import { ed25519Key } from "../support/ssh-keys.ts";
+import { times } from "../support/times.ts";
 
 const MiB = 1024 * 1024;
 const broker = await inProcessBroker();
 await broker.publish(marked("a"));
 
-const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const script = (bytes) => `#!/bin/sh\n${"#".repeat(bytes - 10)}`;
 const labels = (count) => Object.fromEntries(times(count, (index) => [`l${index}`, "v"]));
 const upload = (files) => broker.api("POST", "/v1/revisions", { files });

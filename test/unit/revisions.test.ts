@@ -5,10 +5,10 @@ import { parseCatalog } from "../../shared/catalog/parse.ts";
 import { marked } from "../support/catalog.ts";
 import { check } from "../support/check.ts";
 import { inProcessBroker } from "../support/in-process.ts";
+import { times } from "../support/times.ts";
 
 const warm = await inProcessBroker();
 const revision = await warm.publish(marked("a"));
-const each = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 afterEach(() => vi.useRealTimers());
 
@@ -23,7 +23,7 @@ test("fifty registrations and a guest on a cold broker read the revision once", 
       );
     return proceed();
   };
-  await Promise.all([...each(50, (n) => cold.register(`i${n}`)), cold.text("/vendor-data?os=a")]);
+  await Promise.all([...times(50, (n) => cold.register(`i${n}`)), cold.text("/vendor-data?os=a")]);
   expect(cold.calls.filter((it) => it === "get revisions")).toHaveLength(1);
 });
 
@@ -35,7 +35,7 @@ test("a load is kept alive, and one that dies anyway holds nobody past its deadl
   const waiting = Promise.allSettled([open(revision), open(revision)]);
   await vi.advanceTimersByTimeAsync(9000);
   expect((await waiting).map(({ reason }) => reason.code)).toEqual(
-    each(2, () => "store-unavailable"),
+    times(2, () => "store-unavailable"),
   );
   expect((await open(revision)).id).toBe(revision);
   expect([get.mock.calls.length, inBackground.mock.calls.length]).toEqual([2, 2]);
@@ -58,9 +58,9 @@ async function countingTurns(work) {
 
 test("a large catalog is checked and parsed in slices, and comes out whole", async () => {
   const script = `#!/bin/sh\n${'€ }]},{"name":'.repeat(6000)}}]},{`;
-  const files = each(60, (n) => [
+  const files = times(60, (n) => [
     [`${n}/layer.yaml`, `match: { os: os${n} }`],
-    ...each(n % 3, (file) => [`${n}/${file}.sh`, script]),
+    ...times(n % 3, (file) => [`${n}/${file}.sh`, script]),
   ]);
   const images = "[{ name: a, os: a }, { name: b, os: b, ids: [b] }]";
   const [{ catalog }, checkTurns] = await countingTurns(() =>

@@ -1,5 +1,6 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { ImageIndex } from "../../shared/catalog/image-index.ts";
 import { unmetCondition } from "../../shared/catalog/match.ts";
 import { indexLayers } from "../../shared/catalog/select.ts";
 import { parseSelector } from "../../shared/selector/selector.ts";
@@ -7,7 +8,7 @@ import { compile } from "../support/check.ts";
 
 const names = (layers) => layers.map(({ name }) => name);
 
-test("the index selects what a plain scan does, in the same order", async () => {
+test("the indexes of layers and of images find what a plain scan does", async () => {
   const pick = (...values) => fc.constantFrom(...values);
   const some = (value) => fc.array(value, { minLength: 1, maxLength: 5 });
   const optional = (fields) => fc.record(fields, { requiredKeys: [] });
@@ -36,7 +37,12 @@ test("the index selects what a plain scan does, in the same order", async () => 
     ]);
     const { layers } = await compile(Object.fromEntries(files));
     const select = indexLayers(layers);
-    for (const selector of selectors.map((query) => parseSelector(Object.entries(query)))) {
+    const parsed = selectors.map((query) => parseSelector(Object.entries(query)));
+    const images = new ImageIndex(parsed);
+    expect(names(layers.filter(({ match }) => images.anyMeets(match)))).toEqual(
+      names(layers.filter((layer) => parsed.some((it) => !unmetCondition(layer, it)))),
+    );
+    for (const selector of parsed) {
       expect(names(select(selector))).toEqual(
         names(layers.filter((layer) => !unmetCondition(layer, selector))),
       );
