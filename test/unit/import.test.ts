@@ -210,6 +210,11 @@ const templateRun = template("runcmd: [echo {{ v1.distro }}]");
 test.each([
   ["before a plain part", [templateRun, plainRun], true],
   ["after another template", [templateRun, templateRun], true],
+  [
+    "with every line indented",
+    [plainRun, templateRun.replace("\nruncmd", "\n  runcmd"), plainRun],
+    true,
+  ],
   ["under a condition", [plainRun, template("{% if x %}\nruncmd: [b]\n{% endif %}")], true],
   ["with a merge rule", [plainRun, { content: templateRun, "Merge-Type": "list(append)" }], false],
 ])("a template that sets a part's key %s is pointed out", async (_, entries, mustFail) => {

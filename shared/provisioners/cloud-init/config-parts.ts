@@ -3,12 +3,14 @@ import { unicodeEscape } from "../../yaml/spelling.ts";
 import { isMap, toYaml, type ValueMap } from "../../yaml/value.ts";
 import type { ArchivePart } from "./archive.ts";
 import { isConfigTemplate, mergeLayers } from "./merge.ts";
+import { templateKeys } from "./template-keys.ts";
 
 export const JINJA = "text/jinja2";
 const MERGE_UNDER_EARLIER_PARTS = {
   "Merge-Type": "list(prepend)+dict(no_replace,recurse_list)+str()",
 };
-const TOP_LEVEL_KEY = /(?:^|%\})[ \t"']{0,8}([\w-]{1,64})["']? *:/gm;
+// A statement may trim the blanks before a key, so one that is indented this far may be top-level.
+const DEEPEST_INDENT = 8;
 
 /**
  * The cloud-config parts, which the guest merges. cloud-init's only recursive merge lets the
@@ -31,17 +33,18 @@ export function configParts(layers: Layer[], settings: ValueMap): ArchivePart[] 
  */
 function templateParts(layers: Layer[]): ArchivePart[] {
   const parts: ArchivePart[] = [];
-  const templateKeys = new Set<string>();
+  const setByTemplates = new Set<string>();
   for (const layer of layers) {
-    const contested = templateKeys.size > 0 ? Object.entries(mergeLayers([layer]).settings) : [];
+    const contested = setByTemplates.size > 0 ? Object.entries(mergeLayers([layer]).settings) : [];
     const repeated = scalarsOf(
-      Object.fromEntries(contested.filter(([key]) => templateKeys.has(key))),
+      Object.fromEntries(contested.filter(([key]) => setByTemplates.has(key))),
     );
     if (repeated)
       parts.push({ type: JINJA, filename: layer.name, content: literalTemplate(repeated) });
     for (const file of layer.files.filter(isConfigTemplate)) {
       parts.push({ type: JINJA, filename: pathOf(layer, file), content: file.content });
-      for (const [, key = ""] of file.content.matchAll(TOP_LEVEL_KEY)) templateKeys.add(key);
+      for (const { name, indent } of templateKeys(file.content))
+        if (indent <= DEEPEST_INDENT) setByTemplates.add(name);
     }
   }
   return parts;

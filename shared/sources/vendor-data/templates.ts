@@ -1,4 +1,5 @@
 import { withoutJinja } from "../../provisioners/cloud-init/check/template.ts";
+import { topLevelKeys } from "../../provisioners/cloud-init/template-keys.ts";
 import { own, type ValueMap } from "../../yaml/value.ts";
 import type { Draft } from "./draft.ts";
 import { fileName } from "./file-names.ts";
@@ -61,6 +62,5 @@ export class Templates {
 }
 
 function keysOf(template: string): string[] {
-  const found = template.matchAll(/(?:^|%\} ?)["']?([\w-]+)["']? *:/gm);
-  return [...new Set(Array.from(found, ([, key = ""]) => key))];
+  return [...new Set(topLevelKeys(template).map(({ name }) => name))];
 }

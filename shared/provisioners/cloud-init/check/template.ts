@@ -1,10 +1,10 @@
 import { SourceFile } from "../../../source-file.ts";
 import { readYaml, type YamlNode } from "../../../yaml/read.ts";
 import { STEP_KEYS } from "../merge.ts";
+import { topLevelKeys } from "../template-keys.ts";
 
 // An unclosed tag runs to the end, so that the rest is not searched again from each one.
 const JINJA_TAG = /\{\{.*?(?:\}\}|$)|\{%.*?(?:%\}|$)|\{#.*?(?:#\}|$)/gs;
-const STEP = new RegExp(`(?:^|%\\})[ \\t]{0,64}["']?(${STEP_KEYS.join("|")})["']? *:`, "gm");
 
 /** Stands for a value that only the guest knows. */
 export const UNKNOWN_VALUE = "_";
@@ -31,12 +31,10 @@ export function sketchOf(template: SourceFile): YamlNode | undefined {
  * become a step of its own, and the tenant's `runcmd` would replace it in silence.
  */
 export function checkTemplateSteps(template: SourceFile): void {
-  const hasUnindentedKey = /^\w+:/m.test(template.text);
-  for (const { index, 0: line, 1: key } of template.text.matchAll(STEP)) {
-    // An indented key belongs to a module, as rsyslog's `packages` does.
-    if (hasUnindentedKey && /^[ \t]/.test(line)) continue;
+  for (const { name: key, offset } of topLevelKeys(template.text)) {
+    if (!STEP_KEYS.includes(key)) continue;
     const fix =
       "move it to a jinja script or to plain cloud-config, or set overridable: true in layer.yaml";
-    template.error(index, `a template's ${key} would be lost when the tenant sets ${key}`, fix);
+    template.error(offset, `a template's ${key} would be lost when the tenant sets ${key}`, fix);
   }
 }
