@@ -1,12 +1,10 @@
-import { fromBase64, toBase64 } from "../../shared/base64.ts";
+import { fromBase64 } from "../../shared/base64.ts";
 import type { Bytes } from "../../shared/bytes.ts";
-import { BootsealError, type ErrorCode, hasCode, wrongCall } from "../../shared/errors.ts";
-import { isObject } from "../../shared/is-object.ts";
-import { toQuery } from "../../shared/selector/selector.ts";
+import { BootsealError, type ErrorCode, hasCode } from "../../shared/errors.ts";
 import type { Kind, ObjectName } from "../../shared/store/layout.ts";
+import { pages, search } from "./lists.ts";
 import { type CallOptions, poll, type WaitOptions } from "./retry.ts";
 import {
-  type ApiRequest,
   type ClientOptions,
   connect,
   type Send,
@@ -26,12 +24,8 @@ import type {
   ReplyOf,
   Revision,
   Tagged,
-  WithUserData,
 } from "./types.ts";
-
-type ListId = "listRevisions" | "listChannels" | "listInstances" | "listObjects";
-
-const PAGE_SIZE = 1000;
+import { encode } from "./user-data.ts";
 
 /**
  * A client of the management API, with one method for each operation in the OpenAPI.
@@ -193,7 +187,7 @@ export class BootsealClient {
    * @throws `invalid-request` or `invalid-selector` for a bad filter.
    */
   async *listInstances(filter: InstanceFilter = {}, options?: CallOptions): AsyncGenerator<string> {
-    for await (const { id } of this.#search(filter, undefined, options)) yield id;
+    for await (const { id } of search(this.#send, filter, undefined, options)) yield id;
   }
 
   /** Is like `listInstances`, but yields a `summary` with each id. A damaged instance has none. */
@@ -201,7 +195,7 @@ export class BootsealClient {
     filter: InstanceFilter = {},
     options?: CallOptions,
   ): AsyncGenerator<{ id: string; summary: InstanceSummary | undefined }> {
-    return this.#search(filter, "summary", options);
+    return search(this.#send, filter, "summary", options);
   }
 
   /**
@@ -220,7 +214,7 @@ export class BootsealClient {
 
   /** Yields each stored revision, fetching pages as they are needed. */
   async *listRevisions(options?: CallOptions): AsyncGenerator<string> {
-    for await (const page of this.#pages("listRevisions", {}, options)) yield* page.revisions;
+    for await (const page of pages(this.#send, "listRevisions", {}, options)) yield* page.revisions;
   }
 
   /**
@@ -258,7 +252,7 @@ export class BootsealClient {
 
   /** Yields the name of each channel, fetching pages as they are needed. */
   async *listChannels(options?: CallOptions): AsyncGenerator<string> {
-    for await (const page of this.#pages("listChannels", {}, options)) yield* page.channels;
+    for await (const page of pages(this.#send, "listChannels", {}, options)) yield* page.channels;
   }
 
   /**
@@ -322,7 +316,7 @@ export class BootsealClient {
 
   /** Yields the name of each stored object of one kind, for a backup. */
   async *listObjects(kind: Kind, options?: CallOptions): AsyncGenerator<string> {
-    for await (const page of this.#pages("listObjects", { names: [kind] }, options))
+    for await (const page of pages(this.#send, "listObjects", { names: [kind] }, options))
       yield* page.names;
   }
 
@@ -348,52 +342,6 @@ export class BootsealClient {
   ): Promise<ReplyOf<"importObject">> {
     return this.#send("importObject", { names: [kind, name], query, body }, options);
   }
-
-  async *#search(
-    { labels, ...fields }: InstanceFilter,
-    view: "summary" | undefined,
-    options: CallOptions | undefined,
-  ): ReturnType<BootsealClient["listInstanceSummaries"]> {
-    const query = { ...fields, ...toQuery({ labels }), view };
-    // A filtered list may meet an instance again after it changes.
-    const seen = new Set<string>();
-    for await (const page of this.#pages("listInstances", { query }, options)) {
-      const summaries = new Map(page.summaries?.map((it) => [it.id, it]));
-      for (const id of page.instances) {
-        if (!seen.has(id)) yield { id, summary: summaries.get(id) };
-        seen.add(id);
-      }
-    }
-  }
-
-  async *#pages<Id extends ListId>(
-    id: Id,
-    request: ApiRequest<Id>,
-    options: CallOptions | undefined,
-  ): AsyncGenerator<ReplyOf<Id>> {
-    let cursor: string | undefined;
-    do {
-      const query = { ...request.query, limit: PAGE_SIZE, cursor } as QueryOf<Id>;
-      const page = await this.#send(id, { ...request, query }, options);
-      yield page;
-      cursor = (page as ReplyOf<ListId>).cursor;
-    } while (cursor);
-  }
-}
-
-/** Puts user-data into base64. The broker judges any value that is not one of its three forms. */
-function encode<Fields extends WithUserData>(
-  fields: Fields,
-): Omit<Fields, "userData"> & { userData?: string | null | undefined } {
-  const given = fields?.userData;
-  // Encoding would put another character in the place of a lone surrogate.
-  if (typeof given === "string" && !given.isWellFormed())
-    throw wrongCall("the user-data is not well-formed text; give it as bytes");
-  if (typeof given === "string" || given instanceof Uint8Array)
-    return { ...fields, userData: toBase64(given) };
-  return (
-    isObject(given) && given.base64 !== undefined ? { ...fields, userData: given.base64 } : fields
-  ) as never;
 }
 
 function unless<Found>(absent: ErrorCode, lookup: Promise<Found>): Promise<Found | undefined> {

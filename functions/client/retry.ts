@@ -23,12 +23,12 @@ export interface WaitOptions extends Pick<CallOptions, "signal" | "onRetry"> {
 // other could end a token that is in use, or undo what someone else did in between.
 const REPEATABLE_WRITES: OperationId[] = ["createRevision", "importObject"];
 const ATTEMPTS = 3;
-const PASSING: ErrorCode[] = ["unreachable", "store-unavailable", "busy"];
+const TEMPORARY: ErrorCode[] = ["unreachable", "store-unavailable", "busy"];
 // A platform in front of the broker may drop a connection. Node's other codes, such as those for a
 // wrong name or certificate, are reported at once.
 const DROPPED = ["ECONNRESET", "EPIPE", "UND_ERR_SOCKET"];
 
-const OUTAGES: ErrorCode[] = [...PASSING, "too-slow", "internal"];
+const OUTAGES: ErrorCode[] = [...TEMPORARY, "too-slow", "internal"];
 const WAIT_MS = 900_000;
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 3000;
@@ -36,7 +36,7 @@ const LONGEST_PAUSE_MS = 3000;
 const LONGEST_CALL_MS = 30_000;
 const SHORTEST_CALL_MS = 5000;
 
-/** Sends a request, and sends it again after a passing fault if that can do no harm. */
+/** Sends a request, and sends it again after a temporary fault if that can do no harm. */
 export async function retrying<Result>(
   id: OperationId,
   { attempts = ATTEMPTS, signal, onRetry }: CallOptions,
@@ -48,10 +48,11 @@ export async function retrying<Result>(
     try {
       return await attempt();
     } catch (error) {
-      // The broker says this before it changes anything. Each call indexes some more, so a pause
-      // would gain nothing.
+      // A broker answers `indexing` before it changes anything, so any call may be repeated. Each
+      // call indexes some more, so a pause would gain nothing.
       const isIndexing = hasCode(error, "indexing");
-      if (!isIndexing && !(isRepeatable && isPassing(error) && ++failures < attempts)) throw error;
+      if (!isIndexing && !(isRepeatable && isTemporary(error) && ++failures < attempts))
+        throw error;
       onRetry?.(error as BootsealError);
       if (!isIndexing) await pause(1000 * failures, signal);
     }
@@ -59,7 +60,7 @@ export async function retrying<Result>(
 }
 
 /**
- * Repeats `attempt` while it throws the code `notYet` or the broker is out. `attempt` must make its
+ * Repeats `attempt` while it throws the code `notYet` or the broker is down. `attempt` must make its
  * calls with the options that it is given.
  */
 export async function poll<Result>(
@@ -90,8 +91,8 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
     throw new BootsealError("aborted", "the call was aborted", { cause: signal.reason });
 }
 
-function isPassing(error: unknown): boolean {
-  if (!(error instanceof BootsealError && PASSING.includes(error.code))) return false;
+function isTemporary(error: unknown): boolean {
+  if (!(error instanceof BootsealError && TEMPORARY.includes(error.code))) return false;
   return typeof error.cause !== "string" || DROPPED.includes(error.cause);
 }
 

@@ -127,7 +127,7 @@ export function connect({ url, token, fetch: ownFetch, ...defaults }: ClientOpti
         ...(ifMatch !== undefined && { "if-match": ifMatch }),
         ...(onlyCreate && { "if-none-match": "*" }),
       },
-      body: isBytes ? (body as Bytes) : (JSON.stringify(body) ?? null),
+      body: isBytes ? (body as Bytes) : toJson(body),
     };
     const attempt = async (): Promise<unknown> => replyIn(await exchange(path, init, options), id);
     return (await retrying(id, options, attempt)) as never;
@@ -149,6 +149,21 @@ export function withDefaults(given: CallOptions, defaults: CallOptions): CallOpt
       ? AbortSignal.any([given.signal, defaults.signal])
       : (given.signal ?? defaults.signal);
   return { timeoutMs, attempts, signal, onRetry: given.onRetry ?? defaults.onRetry };
+}
+
+function toJson(body: unknown): string | null {
+  try {
+    return JSON.stringify(body, (_, value) => refuseMap(value)) ?? null;
+  } catch (error) {
+    throw wrongCall(`the request cannot be sent as JSON: ${messageOf(error)}`);
+  }
+}
+
+/** A Map or a Set would pass for an empty object, such as a catalog with no files. */
+export function refuseMap<Value>(value: Value): Value {
+  if (value instanceof Map || value instanceof Set)
+    throw wrongCall("give a plain object or an array in place of a Map or a Set");
+  return value;
 }
 
 export function baseOf(url: string | URL): string {

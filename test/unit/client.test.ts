@@ -112,6 +112,17 @@ describe("user-data", () => {
   });
 });
 
+test("a Map is not taken for an empty object, and what JSON cannot hold is not sent", async () => {
+  const labels = new Map([["tier", "a"]]);
+  const calls = [
+    client.createRevision({ files: new Map(Object.entries(marked("a"))) }),
+    client.createInstance("a", { ...RECORD, selector: { os: "debian", labels } }),
+    client.listInstances({ labels }).next(),
+    client.createInstance("a", { ...RECORD, metaData: { disk: 1n } }),
+  ];
+  expect([await Promise.all(calls.map(codeOf)), sent]).toEqual([Array(4).fill("usage"), []]);
+});
+
 describe("retries", () => {
   const FAULTS = [
     loseReply,
