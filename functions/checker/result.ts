@@ -41,11 +41,11 @@ export async function conclude(
   { catalog, problems }: CheckResult,
   { strict }: CheckOptions,
 ): Promise<CatalogCheck> {
-  const layers = catalog && distinctLayers(catalog.layers).length;
-  if (!catalog || problems.some((it) => strict || isError(it)))
-    return { ok: false, layers, problems };
+  if (!catalog) return { ok: false, layers: undefined, problems };
+  const layers = distinctLayers(catalog.layers).length;
+  if (problems.some((it) => strict || isError(it))) return { ok: false, layers, problems };
   const { digest: revision } = await encodeRevision(catalog);
-  return { ok: true, revision, layers: layers ?? 0, problems, files: textsOf(files) };
+  return { ok: true, revision, layers, problems, files: textsOf(files) };
 }
 
 /** Ignored files stay behind, since they may be binary, or secrets such as a .env. */
