@@ -15,6 +15,7 @@ export interface DocumentKind {
   form: Form;
   /** Whether a layer shows in the document. Sets that differ only in other layers share one. */
   shows(layer: Layer): boolean;
+  /** Renders the document with a mark in place of each long passage. */
   outline(outlinerOf: OutlinerOf, layers: Layer[], revision: string): string | Promise<string>;
 }
 
@@ -58,7 +59,7 @@ export function cacheDocuments(): RenderDocument {
     maxSize: DOCUMENT_BYTES,
     sizeCalculation: (body, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
   });
-  // This is made by a request, since a Worker may draw no random numbers outside one.
+  // The first request makes this, since it draws a random number, which a Worker may do only then.
   let latest: Outlines | undefined;
   return async (kind, revision, allowed) => {
     const layers = allowed.filter(kind.shows);
@@ -70,8 +71,8 @@ export function cacheDocuments(): RenderDocument {
       const outlines = latest;
       body = await outlines.render(key, kind.form, (of) => kind.outline(of, layers, revision));
       documents.set(key, body);
-      // An outline is of no use without its passages, so they all go together.
-      if (outlines.size > OUTLINE_BYTES) latest = undefined;
+      // An outline is of no use without its passages, so all of them are dropped together.
+      if (latest === outlines && outlines.size > OUTLINE_BYTES) latest = undefined;
     }
     return body;
   };

@@ -37,7 +37,8 @@ interface Passage extends Partial<Record<Form, Bytes>> {
 export class Passages {
   /** About how many bytes this holds. It only grows. */
   size = 0;
-  // Every mark starts with this. It never leaves the process, so no layer can hold a mark.
+  // Every mark is this prefix and a passage's index. No reply ever holds the prefix, since `fill`
+  // replaces every mark, so no author can learn it and write text that passes for a mark.
   readonly #prefix = `@${toHex(crypto.getRandomValues(new Uint8Array(12)))}`;
   readonly #passages: Passage[] = [];
   readonly #marks = new Map<string, string>();
@@ -51,7 +52,10 @@ export class Passages {
     });
   }
 
-  /** Returns a function that gives layers' long files the content that `abridge` makes, once. */
+  /**
+   * Makes a function that copies layers, with the content of each long file replaced by what
+   * `abridge` returns for it. A layer is abridged only the first time that it is seen.
+   */
   abridger(abridge: (file: LayerFile, layer: Layer) => string): (layers: Layer[]) => Layer[] {
     const known = new WeakMap<Layer, Layer>();
     const isLong = ({ content }: LayerFile): boolean => content.length >= LONG;

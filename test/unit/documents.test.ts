@@ -1,5 +1,5 @@
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { CLAIMS, cacheDocuments, plainDocument } from "../../functions/broker/documents.ts";
 import { OPEN_MANIFEST } from "../../shared/catalog/catalog.ts";
 import { Passages } from "../../shared/provisioners/passages.ts";
@@ -7,8 +7,10 @@ import { RENDERERS, renderPlatformData } from "../../shared/provisioners/rendere
 import { toValueMap } from "../../shared/yaml/value.ts";
 
 const AWKWARD = ["a", '"', "\\", "\n", "\0", "é", "😀", "\ud800", "\u2028", "\ufeff", "@", "{{"];
+// A real mark is the nearest that an author could come to one of another process.
+const piece = fc.constantFrom(...AWKWARD, "MIME-Version:", new Passages().mark("another's"));
 const text = fc
-  .tuple(fc.array(fc.constantFrom(...AWKWARD, "MIME-Version:"), { maxLength: 4 }), fc.boolean())
+  .tuple(fc.array(piece, { maxLength: 4 }), fc.boolean())
   .map(([pieces, isLong]) => pieces.join(isLong ? "x".repeat(260) : ""));
 const list = fc.array(fc.oneof(text, fc.record({ key: text }), fc.array(text, { maxLength: 2 })), {
   maxLength: 3,
@@ -111,4 +113,22 @@ test("documents stay right when they outgrow all that is kept", async () => {
   expect(
     Buffer.from(again).toString() === renderPlatformData([shared, others[0]])["vendor-data"],
   ).toBe(true);
+});
+
+test("an outline outlasts its document, but not for ever", async () => {
+  const render = cacheDocuments();
+  const plain = plainDocument(RENDERERS[0]);
+  const watched = { ...plain, outline: vi.fn(plain.outline) };
+  const layersOf = (word) =>
+    named([{ files: [{ kind: "script", content: word.padEnd(2 ** 20) }] }]);
+  const timesOutlined = async () => {
+    await render(watched, "first", layersOf("first"));
+    return watched.outline.mock.calls.length;
+  };
+  expect(await timesOutlined()).toBe(1);
+  // Revisions with the same script fill the cache of documents, and add no passage.
+  for (let index = 0; index < 10; index++) await render(plain, `same ${index}`, layersOf("first"));
+  expect(await timesOutlined()).toBe(1);
+  for (let index = 0; index < 10; index++) await render(plain, `${index}`, layersOf(`${index}`));
+  expect(await timesOutlined()).toBe(2);
 });

@@ -13,10 +13,10 @@ type Mark = (text: string) => string;
 
 // A plan holds a step's list under `steps`, the step's name, `config` and the list's key.
 const STEP_DEPTH = 4;
-// No spelling of a value has this character.
+// This stands in for a list's items, to find the text around them. No spelling of a value has it.
 const SPOT = "\0";
 
-/** Renders vendor-data in the usual way, from layers whose long texts have given way to marks. */
+/** Renders vendor-data in the usual way, but from layers that have marks for their long texts. */
 export function cloudInitOutliner(passages: Passages): Outliner {
   const mark: Mark = (text) => passages.mark(asContent(text));
   const abridged = passages.abridger((file, layer) => abridgeFile(file, layer, mark));
@@ -46,13 +46,14 @@ function abridgeFile(file: LayerFile, layer: Layer, mark: Mark): string {
 /** `depth` is how many maps the value will be inside when it is written. */
 function abridgeValue(value: Value, depth: number, mark: Mark): Value {
   if (Array.isArray(value)) return abridgeList(value, depth, mark) ?? value;
-  // A scalar may be repeated in a template, where its braces are escaped.
+  // The renderer may repeat a scalar in a template. It must then see any jinja tag, to escape it.
   if (!isMap(value)) return value.length < LONG || /\{[{%#]/.test(value) ? value : mark(value);
   for (const [key, member] of Object.entries(value))
     value[key] = abridgeValue(member, depth + 1, mark);
   return value;
 }
 
+/** Early and deferred files go to different steps, so each group gets a mark of its own. */
 function abridgeFiles(files: Value[], mark: Mark): Value[] {
   const { early, late } = splitFiles(files);
   const [deferred] = abridgeList(late.map(undeferred), STEP_DEPTH, mark) ?? [];
@@ -69,6 +70,7 @@ function abridgeList(items: Value[], depth: number, mark: Mark): Value[] | undef
   return [mark(writtenAt(depth, items).slice(before.length, -after.length))];
 }
 
+/** Writes a value as YAML inside `depth` maps, since its indentation depends on that. */
 function writtenAt(depth: number, value: Value): string {
   return depth > 1 ? writtenAt(depth - 1, { key: value }) : toYaml({ key: value });
 }
