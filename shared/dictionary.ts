@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { isObject } from "./is-object.ts";
 
 /**
  * The schema of a JSON object whose keys the user chooses. It refuses the key `__proto__`, which
@@ -7,7 +8,7 @@ import * as z from "zod";
 export function dictionary<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>> {
   return z.preprocess(
     (input, context) => {
-      if (typeof input === "object" && input !== null && Object.hasOwn(input, "__proto__")) {
+      if (isObject(input) && Object.hasOwn(input, "__proto__")) {
         context.addIssue({
           code: "custom",
           path: ["__proto__"],

@@ -36,7 +36,10 @@ export const limits = {
   eventLogBytes: 512 * KiB,
   /** A request with an instance's token is under 1 KiB. */
   tokenBodyBytes: 16 * KiB,
-  /** All the larger bodies that one process holds for callers who have not yet proved anything. */
+  /**
+   * All the larger bodies that one process holds for callers who have not yet proved anything.
+   * Requests for instance data have this much, and reports have as much again.
+   */
   anonymousBodiesBytes: 16 * MiB,
   /** Nova's default quotas allow a tenant 830 KiB of user-data and metadata, once escaped. */
   novaBodyBytes: MiB,

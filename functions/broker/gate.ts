@@ -1,11 +1,12 @@
 import { BootsealError, quoted } from "../../shared/errors.ts";
+import { firstFew } from "../../shared/first-few.ts";
 import { healthOf } from "../../shared/instances/health.ts";
 import { type Channel, wasRolledBack } from "../../shared/store/channels.ts";
 import type { ObjectStore } from "../../shared/store/object-store.ts";
 
 const STEPS_NAMED = 3;
 
-export interface Gate {
+interface Gate {
   /** Lets a revision pass that has failed or was rolled back. */
   force: boolean;
   minReady: number;
@@ -30,11 +31,9 @@ export async function passGate(
 
   const { ready, steps } = await healthOf(store, revision);
   if (!force && steps.length > 0) {
-    const named = steps
-      .slice(0, STEPS_NAMED)
-      .map(({ step, count }) => `${quoted(step)} (${count})`);
-    const more = steps.length > STEPS_NAMED ? ` and ${steps.length - STEPS_NAMED} more` : "";
-    throw refuse(`platform steps failed in boots of revision ${short}: ${named.join(", ")}${more}`);
+    const counted = steps.map(({ step, count }) => `${quoted(step)} (${count})`);
+    const named = firstFew(counted, STEPS_NAMED);
+    throw refuse(`platform steps failed in boots of revision ${short}: ${named}`);
   }
   if (ready < minReady) {
     const message = `revision ${short} has ${ready} of the ${minReady} good boots asked for`;

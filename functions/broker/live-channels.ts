@@ -7,7 +7,7 @@ import { asStoreFault } from "../../shared/store/revisions.ts";
 import { type LoadedRevision, type OpenRevision, refuseAsSlow } from "./revisions.ts";
 
 const POINTER_TTL_MS = 5000;
-// The rest of a pointer's life is the time that a new revision has to load with nobody waiting.
+// Reading a pointer before it expires gives a new revision time to load with nobody waiting.
 const REFRESH_AFTER_MS = 3000;
 // How long a request waits for a slow store before it takes the last good revision.
 const PATIENCE_MS = 1000;
@@ -24,7 +24,7 @@ interface Refresh {
   result: Promise<LoadedRevision>;
 }
 
-export interface LiveChannelsOptions {
+interface LiveChannelsOptions {
   store: ObjectStore;
   openRevision: OpenRevision;
   now: () => number;

@@ -13,7 +13,7 @@ import type { Services } from "./context.ts";
 const MOST_REVISIONS = 50;
 const WORK_MS = 20_000;
 
-export interface Pruned {
+interface Pruned {
   removed: string[];
   kept: { revision: string; reason: string }[];
   more: boolean;
@@ -58,7 +58,7 @@ async function remove(
       if (await beginPruning(store, revision, now())) marked.push(revision);
       else kept.set(revision, "another prune is at work on it");
     }
-    // Only what is seen after the marks were left is certain.
+    // Something may have begun to use a revision before its mark was left, so this looks again.
     for (const need of await findNeeded(services, marked, keep)) kept.set(...need);
     for (const revision of marked.filter((it) => !kept.has(it))) {
       if (removed.length > 0 && now() > end) break;

@@ -22,7 +22,7 @@ import { asStoreFault, isCausedByPrune, requireRevision } from "../../shared/sto
 import type { Services } from "./context.ts";
 import { prepareBase } from "./prepare-base.ts";
 
-export interface Registration {
+interface Registration {
   id: string;
   compiled: CompiledRecord;
   /** User-data that stays as it is stored, in place of the record's. */

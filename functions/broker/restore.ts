@@ -1,4 +1,3 @@
-import * as z from "zod";
 import type { Bytes } from "../../shared/bytes.ts";
 import { BootsealError, hasCode } from "../../shared/errors.ts";
 import type { Instance } from "../../shared/instances/instance.ts";
@@ -7,7 +6,6 @@ import { enrolIfEmpty } from "../../shared/instances/storage/enrol.ts";
 import { toCurrentFormat } from "../../shared/instances/storage/formats.ts";
 import { findPrevious, withParts } from "../../shared/instances/storage/read.ts";
 import { saveInstance } from "../../shared/instances/storage/write.ts";
-import { parseData } from "../../shared/parse.ts";
 import type { Channel } from "../../shared/store/channels.ts";
 import { type Verified, verifyChecksum } from "../../shared/store/checksummed.ts";
 import {
@@ -16,19 +14,21 @@ import {
   refuseIfPruning,
   wasPruned,
 } from "../../shared/store/holds.ts";
-import { type Kind, keyOf, needsOf, type ObjectName } from "../../shared/store/layout.ts";
+import { keyOf, needsOf, type ObjectName } from "../../shared/store/layout.ts";
 import { hasAny, type ObjectStore } from "../../shared/store/object-store.ts";
 import { retryingRaces } from "../../shared/store/races.ts";
 import { beginRestoreIfEmpty, isRestoring } from "../../shared/store/restore.ts";
-import { REVISION } from "../../shared/store/revisions.ts";
+import { checkExported } from "./check-exported.ts";
 import type { Services } from "./context.ts";
 
-export type RestoreOutcome = "created" | "unchanged" | "replaced";
+type RestoreOutcome = "created" | "unchanged" | "replaced";
 
-export interface RestoreOptions {
+interface RestoreOptions {
   /** Names the export. */
   export: string;
+  /** Overwrites a revision or a base that is damaged. */
   replace: boolean;
+  /** Stores the object even if that undoes a change or a delete. */
   revive: boolean;
 }
 
@@ -41,27 +41,6 @@ interface Attempt {
   write(): Promise<void>;
 }
 
-const revision = z.string().regex(REVISION);
-
-// The checksum shows that an object is as a broker wrote it. These schemas show that it belongs
-// under the name that it is imported as.
-const OUTLINES: Record<Kind, (name: string, digest: string) => z.ZodType> = {
-  revisions: (name, digest) =>
-    z
-      .object({ images: z.array(z.unknown()), layers: z.array(z.unknown()) })
-      .refine(() => name === digest, "must have its digest as its name"),
-  bases: (name, digest) =>
-    z.object({}).refine(() => name.endsWith(digest), "must end in its digest"),
-  instances: (name) =>
-    z.object({
-      id: z.literal(name),
-      record: z.object({ selector: z.object({}) }),
-      parts: z.record(z.string(), z.strictObject({ value: z.unknown() })).optional(),
-      seed: z.object({ revision, selector: z.object({}) }),
-    }),
-  channels: () => z.object({ revision, history: z.array(z.object({ revision })) }),
-};
-
 /** Stores an exported object. Throws `conflict` if that would undo something unasked. */
 export async function restoreObject(
   services: Services,
@@ -70,7 +49,7 @@ export async function restoreObject(
   options: RestoreOptions,
 ): Promise<RestoreOutcome> {
   const { store } = services;
-  const exported = await checkObject(object, body);
+  const exported = await checkExported(object, body);
   const [needed] = needsOf(object, exported.value);
   if (needed) await services.openRevision(needed.name);
   else await Promise.all([beginRestoreIfEmpty(store, options.export), enrolIfEmpty(store)]);
@@ -181,14 +160,4 @@ async function requireNeeds(
   for (const key of needsOf(object, value).map(keyOf))
     if (!(await hasAny(store, key)))
       throw new BootsealError("unknown-revision", `it needs ${key}, which the broker lacks`);
-}
-
-async function checkObject(object: ObjectName, body: Bytes): Promise<Verified<unknown>> {
-  const exported = await verifyChecksum(keyOf(object), body).catch((error) => {
-    const cause = error instanceof BootsealError ? error.cause : "it holds no JSON";
-    throw new BootsealError("invalid-record", `the body is not an exported object: ${cause}`);
-  });
-  const outline = OUTLINES[object.kind](object.name, exported.digest);
-  parseData(outline, exported.value, "invalid-record", "the object");
-  return exported;
 }

@@ -1,11 +1,10 @@
 import { Hono } from "hono";
-import { BootsealError } from "../../shared/errors.ts";
 import type { RouteContext, RouteEnv, Services } from "../broker/context.ts";
 import { addImageRoutes } from "./images.ts";
 import { addInstanceAccessRoute } from "./instance-access.ts";
 import { addInstanceDataRoute } from "./instance-data.ts";
 import { addNovaRoute } from "./nova.ts";
-import { problemReply } from "./reply.ts";
+import { problemReply, unknownRoute } from "./reply.ts";
 import { addReportRoutes } from "./reports.ts";
 import { addSeedRoutes } from "./seed.ts";
 import { addStatusRoutes } from "./status.ts";
@@ -32,8 +31,7 @@ export function createApp(services: Services): Hono<RouteEnv> {
 }
 
 function withProblems(app: Hono<RouteEnv>): Hono<RouteEnv> {
-  // The path is left out, as it may hold a token.
-  const unknown = new BootsealError("unknown-route", "no route has this method and path");
+  const unknown = unknownRoute();
   return app
     .onError((error, { env }) => problemReply(error, env.log))
     .notFound(({ env }) => problemReply(unknown, env.log));

@@ -7,7 +7,7 @@ import {
 } from "../../shared/selector/selector.ts";
 import { NONCE } from "../../shared/signing/claims.ts";
 
-export interface ImageQuery {
+interface ImageQuery {
   /** The query as the request spelled it, without the nonce. */
   sent: Query;
   selector: Selector;

@@ -1,5 +1,4 @@
 import type { Hono } from "hono";
-import { calculateJwkThumbprint } from "jose";
 import * as z from "zod/mini";
 import type { Proof } from "../../shared/attestation/issuer.ts";
 import { verifyAttestation } from "../../shared/attestation/verify.ts";
@@ -11,27 +10,20 @@ import type { Instance } from "../../shared/instances/instance.ts";
 import { readPart, readSeed } from "../../shared/instances/storage/read.ts";
 import { openInstance } from "../../shared/instances/token.ts";
 import { limits } from "../../shared/limits.ts";
-import {
-  attestationNonce,
-  credentialHash,
-  INSTANCE_TYPE,
-  NONCE,
-} from "../../shared/signing/claims.ts";
-import { encryptTo } from "../../shared/signing/encrypt.ts";
-import { pointOf, publicKeySchema } from "../../shared/signing/keyset.ts";
+import { attestationNonce, INSTANCE_TYPE } from "../../shared/signing/claims.ts";
 import { outlastingRaces } from "../../shared/store/races.ts";
 import type { LogLine, RouteEnv, Services } from "../broker/context.ts";
 import { readJson } from "./body.ts";
 import { BodyBudget } from "./body-budget.ts";
+import { guestRequestSchema, recipientOf, signAndEncrypt } from "./guest-request.ts";
 import { JOSE, reply } from "./reply.ts";
-import { signClaims } from "./sign.ts";
 
-export const requestSchema = z.strictObject({
+const requestSchema = z.strictObject({
   delivery: z.enum(["token", "attested"], 'must be "token" or "attested"'),
-  credential: z.string(),
-  nonce: z.string().check(z.regex(NONCE, "must be 16 to 128 base64url characters")),
-  key: publicKeySchema,
+  ...guestRequestSchema.shape,
 });
+
+type GuestRequest = z.output<typeof requestSchema>;
 
 interface Opened {
   instance: Instance;
@@ -58,24 +50,18 @@ export function addInstanceDataRoute(app: Hono<RouteEnv>, services: Services): v
   });
 }
 
-async function answer(
-  services: Services,
-  { delivery, credential, nonce, key }: z.infer<typeof requestSchema>,
-  log: LogLine,
-): Promise<Response> {
-  const recipient = await calculateJwkThumbprint(pointOf(key)).catch(() => "");
-  const { id, data, seal } = await outlastingRaces(async () => {
+async function answer(services: Services, request: GuestRequest, log: LogLine): Promise<Response> {
+  const { delivery, credential } = request;
+  const { seal, ...opened } = await outlastingRaces(async () => {
     const { instance, seal }: Opened =
       delivery === "token"
         ? { instance: (await openInstance(services.store, credential, "token")).value }
-        : await openAttested(services, credential, nonce, recipient, log);
+        : await openAttested(services, request, log);
     log.instance = instance.id;
     log.revision = instance.seed.revision;
-    return { id: instance.id, data: await claimsOf(services, instance), seal };
+    return { id: instance.id, claims: await claimsOf(services, instance), seal };
   });
-
-  const binding = { nonce, sub: id, credential: await credentialHash(credential), recipient };
-  const encrypted = await encryptTo(key, await signClaims(services, INSTANCE_TYPE, binding, data));
+  const encrypted = await signAndEncrypt(services, INSTANCE_TYPE, request, opened);
   // The seal covers the whole reply, since the report token in it acts for the instance too.
   return reply(seal ? await seal(encrypted) : encrypted, JOSE);
 }
@@ -98,11 +84,11 @@ async function claimsOf(services: Services, instance: Instance): Promise<Bytes> 
 
 async function openAttested(
   { settings, store, now }: Services,
-  credential: string,
-  nonce: string,
-  recipient: string,
+  request: GuestRequest,
   log: LogLine,
 ): Promise<Opened> {
+  const { credential, nonce } = request;
+  const recipient = await recipientOf(request);
   const commitment = await attestationNonce(settings.signer.keyset.iss, nonce, recipient);
   try {
     const attestation = await verifyAttestation(

@@ -43,7 +43,7 @@ export function addNovaRoute(
   app.post(PATH, async ({ req, env: { log } }) => {
     log.route = PATH;
     // The token is checked first, so that the body of an unknown caller is never read.
-    log.caller = (await authorize(settings.apiTokens, tokenOf(req.raw), ["nova"])).name;
+    log.caller = (await authorize(settings.apiTokens, tokenOf(req.raw), ["nova"], log.time)).name;
     const parameters = parametersOf(req.url);
     const body = await readJson(req.raw, limits.novaBodyBytes, novaRequest);
     log.instance = body["instance-id"];

@@ -73,6 +73,11 @@ export function jsonReply(body: unknown): Response {
   return reply(JSON.stringify(body), "application/json");
 }
 
+/** The message leaves out the path, as that may hold a token. */
+export function unknownRoute(): BootsealError {
+  return new BootsealError("unknown-route", "no route has this method and path");
+}
+
 /** The one place where an error becomes an RFC 9457 problem document. */
 export function problemReply(thrown: unknown, log: LogLine): Response {
   const error = thrown instanceof BootsealError ? thrown : unexpected(thrown);
@@ -102,11 +107,6 @@ export function problemReply(thrown: unknown, log: LogLine): Response {
 function unexpected(thrown: unknown): BootsealError {
   const { name, stack = "" } = thrown instanceof Error ? thrown : new Error();
   const cause = `${name} ${/^ +(at .*:\d+\)?)$/m.exec(stack)?.[1] ?? ""}`;
-  return new BootsealError(
-    "internal",
-    "the broker failed; its log has the place under this request's id",
-    {
-      cause,
-    },
-  );
+  const message = "the broker failed; its log has the place under this request's id";
+  return new BootsealError("internal", message, { cause });
 }

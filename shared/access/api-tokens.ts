@@ -72,7 +72,7 @@ export async function authorize(
   tokens: ApiTokens,
   shown: string | undefined,
   accepted: Scope[],
-  now: number = Date.now(),
+  now: number,
 ): Promise<ApiToken> {
   if (tokens.size === 0)
     throw new BootsealError(

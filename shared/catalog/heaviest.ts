@@ -3,8 +3,6 @@ import { inRange } from "../selector/release.ts";
 import type { Condition, Layer } from "./catalog.ts";
 import { narrow, type Sorted } from "./narrow.ts";
 
-export type Weigh = (layer: Layer) => number;
-
 interface Entry extends Sorted {
   layer: Layer;
   weight: number;
@@ -15,7 +13,7 @@ interface Entry extends Sorted {
  * selector could take for ever. So this keeps layers apart where they want different values of the
  * same field, or different releases, and otherwise takes it that they meet.
  */
-export function heaviestLayers(layers: Layer[], weigh: Weigh): Layer[] {
+export function heaviestLayers(layers: Layer[], weigh: (layer: Layer) => number): Layer[] {
   const entries = layers.map((layer) => ({
     layer,
     weight: weigh(layer),

@@ -22,7 +22,7 @@ export function differenceFrom(base: string): (text: string) => Difference {
 
   return (text) => {
     const difference: Difference = [];
-    // Where the base goes on after the last copy. Text mostly goes on there too, after an insertion.
+    // Where the last copy ended in the base. After an insertion, the text mostly resumes there.
     let next = 0;
     for (let offset = 0; offset < text.length; ) {
       const stride = text.slice(offset, offset + STRIDE);

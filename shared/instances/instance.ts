@@ -23,7 +23,10 @@ export interface Instance {
   report?: AcceptedReport | undefined;
   /** Once set, only a new token clears this. */
   isSeedClosed?: boolean | undefined;
-  /** Its token was given out before seeds closed, so its control plane may still need the URL. */
+  /**
+   * The token is from format 1, when a seed never closed. Its control plane may still rely on the
+   * URL, so a report leaves this seed open.
+   */
   hasLastingToken?: true | undefined;
   createdAt: string;
   updatedAt: string;
@@ -32,7 +35,7 @@ export interface Instance {
   updatedBy?: string | undefined;
 }
 
-export interface AcceptedReport {
+interface AcceptedReport {
   content: Report;
   at: string;
   /** What the guest booted. An update may since have changed the record. */

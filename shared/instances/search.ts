@@ -13,7 +13,7 @@ import { findPrevious } from "./storage/read.ts";
 // A Worker may call its store only so often in one request.
 const MOST_CALLS = 2000;
 
-export interface Filter {
+interface Filter {
   state?: State | undefined;
   revision?: string | undefined;
   /** What the instance's selector must have, such as its `os` and labels. */

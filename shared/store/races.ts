@@ -16,7 +16,10 @@ export async function retryingRaces<T>(change: () => Promise<T>): Promise<T> {
   }
 }
 
-/** The same for a request that changes nothing, or a guest's. Its caller retries only a 503. */
+/**
+ * Is like `retryingRaces`, but gives up with `busy` and not `conflict`. It is for reads and for
+ * guests' requests, whose callers try again only after a 503.
+ */
 export function outlastingRaces<T>(work: () => Promise<T>): Promise<T> {
   return retryingRaces(work).catch((error) => {
     if (!hasCode(error, "conflict")) throw error;

@@ -8,6 +8,7 @@ import { hasAny, type ObjectStore } from "./object-store.ts";
 export const REVISIONS = "revisions/";
 export const REVISION = /^[0-9a-f]{64}$/;
 
+// This is the `cause` of the error for a revision that was pruned.
 const PRUNE = "a prune";
 
 /** The digest in the result is the revision. */

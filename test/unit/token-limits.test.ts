@@ -52,8 +52,9 @@ test("a token works until it expires, and one with no expiry goes on", async () 
   expect((await broker.api("GET", "/v1/channels")).status).toBe(200);
 });
 
-test("Nova's route refuses an expired token too", async () => {
-  const { call } = await brokerWith({ expires: 0 });
+test("Nova's route refuses an expired token too, by the broker's clock", async () => {
+  const { broker, call } = await brokerWith({ expires: Math.floor(Date.now() / 1000) + 3600 });
+  broker.offset = 3_600_000;
   expect((await call("POST", "/openstack/vendor-data", { "image-id": "a" })).text).toContain(
     "expired at",
   );

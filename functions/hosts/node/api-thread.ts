@@ -2,9 +2,10 @@ import { Worker } from "node:worker_threads";
 import type { Bytes } from "../../../shared/bytes.ts";
 import { BootsealError, messageOf } from "../../../shared/errors.ts";
 import { CHANNELS } from "../../../shared/store/channels.ts";
-import type { AnswerApi, RequestFacts, Services } from "../../broker/context.ts";
+import type { AnswerApi, Services } from "../../broker/context.ts";
 import type { Environment } from "../../broker/settings.ts";
-import type { ApiRequest, ApiSide, GuestSide, Refusal } from "./api-worker.ts";
+import { unknownRoute } from "../../routes/reply.ts";
+import type { ApiSide, GuestSide, Refusal } from "./api-worker.ts";
 import { type Connection, connect } from "./thread-calls.ts";
 
 // The Fetch API cannot make a request with these, and the API has no such route.
@@ -49,17 +50,14 @@ export function apiInThread(environment: Environment): AnswerApi {
     return connection;
   }
 
-  return async (request, { log, clientAddress }, services) => {
+  return async (request, { log }, services) => {
     const { url, method } = request;
-    if (UNSENDABLE.includes(method))
-      throw new BootsealError("unknown-route", "no route has this method and path");
-    const { id } = log;
-    const sent = { id, url, method, log, headers: [...request.headers] };
-    const caller = callerOf(clientAddress);
+    if (UNSENDABLE.includes(method)) throw unknownRoute();
+    const sent = { url, method, log, headers: [...request.headers] };
     thread ??= start(services);
     const { call } = await thread;
-    bodies.set(id, chunksOf(request));
-    const reply = await call("answer", { ...sent, caller }).finally(() => bodies.delete(id));
+    bodies.set(log.id, chunksOf(request));
+    const reply = await call("answer", sent).finally(() => bodies.delete(log.id));
     Object.assign(log, reply.log);
     return new Response(reply.body, { status: reply.status, headers: reply.headers });
   };
@@ -70,14 +68,6 @@ async function* chunksOf(request: Request): AsyncGenerator<Bytes, undefined> {
   for await (const chunk of request.body?.values({ preventCancel: true }) ?? []) {
     for (let start = 0; start < chunk.length; start += CHUNK_BYTES)
       yield new Uint8Array(chunk.subarray(start, start + CHUNK_BYTES));
-  }
-}
-
-function callerOf(clientAddress: RequestFacts["clientAddress"]): ApiRequest["caller"] {
-  try {
-    return { address: clientAddress() };
-  } catch (error) {
-    return refusalOf(error);
   }
 }
 

@@ -18,17 +18,14 @@ export interface Refusal {
   message: string;
 }
 
-export interface ApiRequest {
-  id: string;
+interface ApiRequest {
   url: string;
   method: string;
   headers: [string, string][];
   log: LogLine;
-  /** The caller's address, or why the host refuses to give one. */
-  caller: { address: string | undefined } | Refusal;
 }
 
-export interface ApiReply {
+interface ApiReply {
   status: number;
   headers: Record<string, string>;
   body: Bytes | null;
@@ -40,7 +37,7 @@ export interface ApiSide {
   answer(request: ApiRequest): Promise<ApiReply>;
 }
 
-/** What the guests' thread offers: the store, and the next part of a request's body. */
+/** What the guests' thread offers: the store, and the next part of a body, by its request's id. */
 export interface GuestSide extends ObjectStore {
   read(id: string): Promise<Bytes | Refusal | undefined>;
 }
@@ -69,14 +66,11 @@ function serve(port: MessagePort, environment: Environment): void {
     return new ReadableStream({ pull }, { highWaterMark: 0 });
   }
 
-  async function answer({ id, url, method, headers, log, caller }: ApiRequest): Promise<ApiReply> {
-    const body = method === "GET" || method === "HEAD" ? null : bodyOf(id);
+  async function answer({ url, method, headers, log }: ApiRequest): Promise<ApiReply> {
+    const body = method === "GET" || method === "HEAD" ? null : bodyOf(log.id);
     const request = new Request(url, { method, headers, body, duplex: "half" });
-    const clientAddress = (): string | undefined => {
-      if ("address" in caller) return caller.address;
-      throw new BootsealError(caller.code, caller.message);
-    };
-    const response = await (await app).fetch(request, { log, clientAddress });
+    // Only the seed routes ask for the caller's address.
+    const response = await (await app).fetch(request, { log, clientAddress: () => undefined });
     return {
       status: response.status,
       headers: Object.fromEntries(response.headers),

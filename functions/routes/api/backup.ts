@@ -57,7 +57,10 @@ const exportObject = operation({
   summary: "Read an object for an export, with any user-data and private layers.",
   scopes: ["secrets"],
   params,
-  statuses: { 200: "The sealed record", 204: "There is no such object" },
+  statuses: {
+    200: "The object as it is stored, with its checksum",
+    204: "There is no such object",
+  },
   reply: bytesSchema,
   async handle({ params, log, request }, { store }) {
     note(log, params);

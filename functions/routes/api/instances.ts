@@ -198,12 +198,8 @@ function saveRecord(
   services: Services,
   kind: "update" | "replace",
 ): Promise<Outcome<InstanceView>> {
-  const {
-    params: { id },
-    body: compiled,
-    request,
-    token,
-  } = call;
+  const { body: compiled, request, token } = call;
+  const { id } = call.params;
   return retryingRaces(async () => {
     // Only a replacement can do without what a damaged instance held.
     const previous = await (kind === "replace" ? findPrevious : findInstance)(services.store, id);
@@ -218,12 +214,8 @@ function savePatch(
   services: Services,
   kind: "update" | "rebuild",
 ): Promise<Outcome<InstanceView>> {
-  const {
-    params: { id },
-    body: patch,
-    request,
-    token,
-  } = call;
+  const { body: patch, request, token } = call;
+  const { id } = call.params;
   return retryingRaces(async () => {
     const previous = await requireInstance(services.store, id);
     checkPreconditions(request, previous);

@@ -53,13 +53,8 @@ const createRevision = operation({
     const { catalog, problems } = await checkCatalog(new Map(Object.entries(body.files)));
     if (!catalog) {
       const faults = problems.filter(isError).slice(0, MOST_FAULTS).map(toFault);
-      throw new BootsealError(
-        "invalid-catalog",
-        "the catalog failed its check, and was not stored",
-        {
-          faults,
-        },
-      );
+      const message = "the catalog failed its check, and was not stored";
+      throw new BootsealError("invalid-catalog", message, { faults });
     }
     await enrolIfEmpty(store);
     const { revision, created } = await saveRevision(store, catalog, now());

@@ -9,6 +9,7 @@ interface FormatOne extends Pick<Instance, "id" | "tokenHash" | "createdAt" | "u
   seed: Seed;
 }
 
+/** Reads an instance of any format. */
 export function toCurrentFormat({ format, value, digest }: Verified<unknown>): Instance {
   if (format > 1) return value as Instance;
   const { record: whole, seed, ...rest } = value as FormatOne;

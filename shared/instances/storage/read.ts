@@ -83,7 +83,7 @@ export async function withParts(
   return { ...instance, parts: { ...instance.parts, ...parts } };
 }
 
-export interface SeedSource {
+interface SeedSource {
   store: ObjectStore;
   openBase: (name: string) => Promise<string>;
 }
