@@ -67,6 +67,13 @@ test("a package.json that exists gains what it lacks, and keeps all of its own",
   expect((await bootseal(["init", "--upgrade"], { cwd })).stderr).not.toContain("package.json");
 });
 
+test("a package.json with no name gets one, so that every clone has the same lock file", async () => {
+  const cwd = await folderOf({ "package.json": '{ "private": true }' });
+  await bootseal(["init"], { cwd });
+  const { name } = JSON.parse(await readFile(join(cwd, "package.json"), "utf8"));
+  expect(name).toBe("first-boot-data");
+});
+
 test.each(["{", "[]", '{ "scripts": [] }'])(
   "a package.json of %s is refused before anything is made",
   async (text) => {

@@ -36,7 +36,8 @@ export async function completeManifest(project: string, own?: Manifest): Promise
   const { wrangler, "@types/node": types } = devDependencies;
   const manifest = {
     // With no name, npm would write the folder's into the lock file, which then differs in each clone.
-    ...(own ?? { name: "first-boot-data", private: true, type: "module", allowScripts }),
+    name: "first-boot-data",
+    ...(own ?? { private: true, type: "module", allowScripts }),
     scripts: {
       prebootseal: `node ${VENDOR}/infra/project/install-node.js`,
       bootseal: `node ${VENDOR}/dist/cli/bootseal.js`,
