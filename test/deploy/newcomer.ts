@@ -9,11 +9,12 @@ import { scratchFolder } from "../support/scratch.ts";
 const PACKAGES = [`node-linux-${process.arch}@20.20.2`, "npm@10.9.4"];
 const NOBODY = 65534;
 const INSTALL_MS = 10 * 60_000;
-const isRoot = process.getuid() === 0;
+export const isRoot = process.getuid() === 0;
 
 /** Commands that commit everything in a folder, and clone it to the folder `$1`. */
 export const COMMIT_AND_CLONE = `git init -q && git add -A &&
-  git -c user.name=test -c user.email=test@example.com commit -qm Begin && git clone -q . "$1"`;
+  git -c user.name=test -c user.email=test@example.com commit --no-gpg-sign -qm Begin &&
+  git clone -q . "$1"`;
 
 /** A user who is not root, has an empty home folder, and has only Node 20 and its npm. */
 export async function newcomer() {

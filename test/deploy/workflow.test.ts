@@ -5,31 +5,19 @@ import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { marked } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
-import { git, staged } from "../support/git.ts";
 import { expectInert, HOSTILE_STEP } from "../support/hostile-text.ts";
-import { run } from "../support/process.ts";
+import { outputOf, run } from "../support/process.ts";
 import { makeProject } from "../support/project.ts";
 import { boot, failedAt, READY } from "../support/reports.ts";
 import { scratchFolder } from "../support/scratch.ts";
+import { COMMIT_AND_CLONE } from "./newcomer.ts";
 import { runTool } from "./tools.ts";
 
 const WORKFLOW = ".github/workflows/catalog.yml";
 // A runner has only what was committed, and the Node 24 that the workflow sets up.
 const project = await makeProject();
 const cwd = await scratchFolder("runner");
-await staged(project);
-await git(
-  project,
-  "-c",
-  "user.name=test",
-  "-c",
-  "user.email=test@example.com",
-  "commit",
-  "--no-gpg-sign",
-  "-m",
-  "Begin",
-);
-await git(project, "clone", ".", cwd);
+await outputOf(["sh", "-c", COMMIT_AND_CLONE, "-", cwd], { cwd: project });
 
 test("the workflow passes actionlint", async () => {
   expect(await runTool(["actionlint", WORKFLOW], cwd)).toMatchObject({

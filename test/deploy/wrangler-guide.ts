@@ -1,10 +1,9 @@
 import { expect } from "vitest";
 import { codeBlock } from "../support/docs.ts";
 import { outputOf, start } from "../support/process.ts";
+import { isRoot } from "./newcomer.ts";
 
 const block = (marker) => codeBlock("docs/deploy-cloudflare.md", marker);
-// A user who is not root may make a network namespace only inside a user namespace.
-const isRoot = process.getuid() === 0;
 
 /**
  * Runs the guide's commands for `wrangler dev`, in a network namespace that has only loopback. Two
@@ -12,6 +11,7 @@ const isRoot = process.getuid() === 0;
  */
 export async function followWranglerGuide(user, cwd, catalog) {
   const options = { cwd, env: user.env };
+  // A user who is not root may make a network namespace only inside a user namespace.
   const isolated = ["unshare", "--net", ...(isRoot ? [] : ["--map-root-user"])];
   const withLoopback = [
     "sh",

@@ -4,14 +4,13 @@ import { folderOf, ignition } from "../support/catalog.ts";
 import { patched, virtualMachine, yamlOf } from "../support/kubevirt.ts";
 import { createDisk, createIso } from "./support/disk.ts";
 import {
-  asNobody,
   STOCK_FIRST_BOOT,
   service,
   statusAfterReport,
   stockImage,
 } from "./support/ignition-report.ts";
 import { boot, HOST_ADDRESS } from "./support/machine.ts";
-import { outputIn } from "./support/verifying.ts";
+import { asNobody, outputIn } from "./support/verifying.ts";
 
 function writingAs(side) {
   const files = ["both", side].map((name) => ({

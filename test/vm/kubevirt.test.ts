@@ -5,7 +5,7 @@ import { keysFrom, listOf, secret, virtualMachine, yamlOf } from "../support/kub
 import { outputOf } from "../support/process.ts";
 import { createDisk } from "./support/disk.ts";
 import { baseImage } from "./support/image.ts";
-import { boot, HOST_ADDRESS } from "./support/machine.ts";
+import { boot, CLEAN_BOOT, HOST_ADDRESS } from "./support/machine.ts";
 import { generateSshKey } from "./support/ssh.ts";
 
 const APPLY_PATCH =
@@ -49,11 +49,7 @@ test("a guest with the SMBIOS data and disks of the patched VM takes its data fr
 
   const disk = await createDisk(await baseImage("bookworm"));
   await using machine = await boot({ disk, ...domain.firmware, forwards: { 80: broker.port } });
-  expect(await machine.waitForCloudInit()).toMatchObject({
-    finished: true,
-    errors: [],
-    failedUnits: [],
-  });
+  expect(await machine.waitForCloudInit()).toMatchObject(CLEAN_BOOT);
   const seen = await machine.ssh(
     "debian",
     key,

@@ -5,11 +5,11 @@ import { cloudConfig, folderOf } from "../support/catalog.ts";
 import { down, honest, startProxy } from "../support/guest-proxy.ts";
 import { createDisk } from "./support/disk.ts";
 import { baseImage } from "./support/image.ts";
-import { boot, HOST_ADDRESS } from "./support/machine.ts";
+import { boot, CLEAN_BOOT, HOST_ADDRESS } from "./support/machine.ts";
 import { generateSshKey } from "./support/ssh.ts";
 import { BOOT_MS, outputIn } from "./support/verifying.ts";
 
-// One story, in which each test goes on from the last.
+// These tests follow one rollout, so they run in order.
 
 const IDENTITY = "hostname; cat /var/lib/cloud/data/instance-id /etc/ssh/*.pub /var/log/ran";
 // What any user of a guest can do with the seed URL that cloud-init leaves lying about.
@@ -90,11 +90,7 @@ test("rebuilt on a fixed revision it is ready, ssh knows it, and its seed is clo
 test("a reboot changes nothing, and asks for nothing", async () => {
   proxy.requests = [];
   await using vm = await boot(machine);
-  expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({
-    finished: true,
-    errors: [],
-    failedUnits: [],
-  });
+  expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject(CLEAN_BOOT);
   expect([await outputIn(vm, IDENTITY), proxy.requests]).toEqual([identity, []]);
 });
 

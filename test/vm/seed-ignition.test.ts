@@ -4,7 +4,6 @@ import { brokerForFile, proxyForFile } from "../support/file-broker.ts";
 import { honest } from "../support/guest-proxy.ts";
 import { createDisk } from "./support/disk.ts";
 import {
-  asNobody,
   downForReports,
   expectRetries,
   FAILURES,
@@ -15,7 +14,7 @@ import {
   TENANT_UNITS,
 } from "./support/ignition-report.ts";
 import { boot, HOST_ADDRESS } from "./support/machine.ts";
-import { outputIn } from "./support/verifying.ts";
+import { asNobody, outputIn } from "./support/verifying.ts";
 
 const broker = await brokerForFile({
   "a/layer.yaml": "",

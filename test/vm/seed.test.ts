@@ -6,7 +6,7 @@ import { down, honest, startProxy } from "../support/guest-proxy.ts";
 import { PASSWORD_HASH } from "../support/ssh-keys.ts";
 import { cloneDisk, createDisk } from "./support/disk.ts";
 import { baseImage } from "./support/image.ts";
-import { boot, HOST_ADDRESS } from "./support/machine.ts";
+import { boot, CLEAN_BOOT, HOST_ADDRESS } from "./support/machine.ts";
 import { generateSshKey } from "./support/ssh.ts";
 import { BOOT_MS } from "./support/verifying.ts";
 
@@ -37,11 +37,7 @@ test.each(["bookworm", "trixie"])(
     async function inspect(disk, { seedUrl }, user, port, beforeShutdown = async () => {}) {
       const serial = `ds=nocloud-net;s=${seedUrl}`;
       await using machine = await boot({ disk, serial, forwards: { 80: port } });
-      expect(await machine.waitForCloudInit(BOOT_MS)).toMatchObject({
-        finished: true,
-        errors: [],
-        failedUnits: [],
-      });
+      expect(await machine.waitForCloudInit(BOOT_MS)).toMatchObject(CLEAN_BOOT);
       const commands = {
         identity: "cat /var/lib/cloud/data/instance-id /etc/hostname",
         files: "cat /etc/platform-file /etc/tenant-file",

@@ -4,6 +4,7 @@ import { stepsOf } from "../support/catalog.ts";
 import { writeFiles } from "../support/files.ts";
 import { createDisk, createIso } from "./support/disk.ts";
 import { baseImage } from "./support/image.ts";
+import { CLEAN_BOOT } from "./support/machine.ts";
 import { generateSshKey } from "./support/ssh.ts";
 import { BOOT_MS, oemString, outputIn, startPlatform, statusOf } from "./support/verifying.ts";
 
@@ -41,7 +42,7 @@ test.each(RELEASES)(
       smbios: [oemString("label.region", "eu")],
     });
     const outcome = await vm.waitForCloudInit(BOOT_MS);
-    expect(outcome).toMatchObject({ finished: true, errors: [], failedUnits: [] });
+    expect(outcome).toMatchObject(CLEAN_BOOT);
     expect(outcome.datasource).toContain("ConfigDrive");
     expect((await vm.ssh("debian", key, "hostname; cat /var/tmp/ran")).stdout).toBe(
       "vm-1\nplatform\ntenant\n",

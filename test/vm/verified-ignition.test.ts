@@ -7,7 +7,6 @@ import { honest, httpReply, raw, startProxy, tampering } from "../support/guest-
 import { COREOS_STAND_INS, TRACES } from "./support/coreos-stand-ins.ts";
 import { createDisk, createIso } from "./support/disk.ts";
 import {
-  asNobody,
   downForReports,
   expectRetries,
   FAILURES,
@@ -20,6 +19,7 @@ import { baseImage } from "./support/image.ts";
 import { HOST_ADDRESS } from "./support/machine.ts";
 import { generateSshKey } from "./support/ssh.ts";
 import {
+  asNobody,
   BOOT_MS,
   expectKeyReplaced,
   oemString,

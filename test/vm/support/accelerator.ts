@@ -7,18 +7,8 @@ let probe: Promise<boolean> | undefined;
 async function kvmWorks(kernel: string): Promise<boolean> {
   const { stdout } = await run(
     [
-      [
-        "timeout",
-        "--signal=KILL",
-        "5",
-        "qemu-system-x86_64",
-        "-accel",
-        "kvm",
-        "-cpu",
-        "host",
-        "-m",
-        "256",
-      ],
+      ["timeout", "--signal=KILL", "5"],
+      ["qemu-system-x86_64", "-accel", "kvm", "-cpu", "host", "-m", "256"],
       ["-nodefaults", "-no-reboot", "-display", "none", "-serial", "stdio"],
       ["-kernel", kernel, "-append", "console=ttyS0 quiet panic=-1"],
     ].flat(),

@@ -5,9 +5,18 @@ import { cloudConfig } from "../../support/catalog.ts";
 import { honest, startProxy, withRogueScript } from "../../support/guest-proxy.ts";
 import { cloneDisk, createDisk, createIso } from "./disk.ts";
 import { baseImage } from "./image.ts";
-import { HOST_ADDRESS } from "./machine.ts";
+import { CLEAN_BOOT, HOST_ADDRESS } from "./machine.ts";
 import { generateSshKey } from "./ssh.ts";
-import { BOOT_MS, oemString, outputIn, startPlatform, statusOf } from "./verifying.ts";
+import {
+  BOOT_MS,
+  expectKeyReplaced,
+  expectLoginEnded,
+  hostKeyOf,
+  oemString,
+  outputIn,
+  startPlatform,
+  statusOf,
+} from "./verifying.ts";
 
 const STATIC_NETWORK = `version: 2
 ethernets:
@@ -80,11 +89,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
   test("a good reply provisions, the guest reports and syncs, and the host's seeds change nothing", async () => {
     platform.proxy.behave = honest;
     await using vm = await platform.boot(machine);
-    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({
-      finished: true,
-      errors: [],
-      failedUnits: [],
-    });
+    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject(CLEAN_BOOT);
     expect((await vm.ssh("debian", key, "hostname; cat /var/tmp/ran")).stdout).toBe(
       "web-1\nplatform\ntenant\n",
     );
@@ -101,8 +106,7 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
     const waited = await platform.broker.cli(["instance", "wait", "web-1"], { timeoutMs: BOOT_MS });
     expect(waited.stdout).toBe("web-1 is ready\n");
     const knownHosts = await platform.broker.cli(["instance", "known-hosts", "web-1"]);
-    const hostKey = await outputIn(vm, "cut -d ' ' -f 1,2 /etc/ssh/ssh_host_ed25519_key.pub");
-    expect(knownHosts.stdout).toBe(`web-1 ${hostKey}\n`);
+    expect(knownHosts.stdout).toBe(`web-1 ${await hostKeyOf(vm)}\n`);
 
     const places = "/etc /run /var/lib/bootseal /var/lib/cloud /var/log";
     // The test agent logs its commands, so this one must not spell the token out.
@@ -114,27 +118,18 @@ export function datasourceStory(release: Release, { outage, clone = false }) {
     expect(identity).toContain("10.0.2.77/24");
 
     // The guest's own timer replaces the first boot's key, and leaves the tenant's.
-    const [added, own] = [await generateSshKey("added"), await generateSshKey("own")];
+    const own = await generateSshKey("own");
     await vm.ssh("debian", key, `echo '${own.publicKey}' >>.ssh/authorized_keys`);
-    await platform.broker.api("PATCH", "/v1/instances/web-1", { sshKeys: [added.publicKey] });
-    const login = (key, user = "debian") => vm.ssh(user, key, "true");
-    const patience = { timeout: BOOT_MS / 3, interval: 3000 };
-    await expect.poll(async () => (await login(added)).code, patience).toBe(0);
-    const denied = { code: 255, stderr: expect.stringContaining("Permission denied") };
-    expect(await login(key)).toMatchObject(denied);
-    await expect.poll(() => login(key, "root"), patience).toMatchObject(denied);
-    expect((await login(own)).code).toBe(0);
+    await expectKeyReplaced(vm, platform.broker, "web-1", "debian", key);
+    await expectLoginEnded(vm, "root", key);
+    expect((await vm.ssh("debian", own, "true")).code).toBe(0);
     await vm.shutdown();
   });
 
   test(`a reboot with the broker ${outage.name} changes nothing`, async () => {
     platform.proxy.behave = outage;
     await using vm = await platform.boot(machine);
-    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject({
-      finished: true,
-      errors: [],
-      failedUnits: [],
-    });
+    expect(await vm.waitForCloudInit(BOOT_MS)).toMatchObject(CLEAN_BOOT);
     expect(await outputIn(vm, IDENTITY)).toBe(identity);
     expect(await statusOf(vm)).toMatchObject({
       revision,

@@ -3,7 +3,7 @@ import { writeFiles } from "../../support/files.ts";
 import { down, honest } from "../../support/guest-proxy.ts";
 import { baseImage, deriveImage, type Image } from "./image.ts";
 import type { Machine } from "./machine.ts";
-import { BOOT_MS, outputIn, rebuildInitramfs } from "./verifying.ts";
+import { BOOT_MS, hostKeyOf, outputIn, rebuildInitramfs } from "./verifying.ts";
 
 /**
  * Ignition enables units by presets, which systemd applies only at a first boot. An empty machine id,
@@ -85,11 +85,6 @@ export async function statusAfterReport(vm: Machine, broker, id: string) {
   await outputIn(vm, "while systemctl --quiet is-active bootseal-report; do sleep 1; done");
   const { status } = (await broker.api("GET", `/v1/instances/${id}`)).body;
   const log = await outputIn(vm, "journalctl --unit=bootseal-report");
-  expect(status.hostKeys, log).toEqual([
-    await outputIn(vm, "cut -d ' ' -f 1,2 /etc/ssh/ssh_host_ed25519_key.pub"),
-  ]);
+  expect(status.hostKeys, log).toEqual([await hostKeyOf(vm)]);
   return status;
 }
-
-export const asNobody = (command: string) =>
-  `setpriv --reuid=nobody --regid=nogroup --clear-groups ${command}`;

@@ -14,7 +14,7 @@ import { runOverSsh, type SshKey } from "./ssh.ts";
 
 export { HOST_ADDRESS, type MachineOptions } from "./qemu.ts";
 
-export interface BootOutcome {
+interface BootOutcome {
   /**
    * False when the last stage never ran, as when cloud-init is disabled or a unit it requires
    * failed.
@@ -25,8 +25,9 @@ export interface BootOutcome {
   failedUnits: string[];
 }
 
+export const CLEAN_BOOT = { finished: true, errors: [], failedUnits: [] };
+
 export interface Machine extends AsyncDisposable {
-  accelerator: "kvm" | "tcg";
   /**
    * Runs a shell command as root, early in the boot if need be, with no help from SSH or the
    * network.
@@ -112,7 +113,6 @@ export async function boot(options: MachineOptions): Promise<Machine> {
   }
 
   return {
-    accelerator,
     run,
     ssh: (...login) => runOverSsh(sshPort, ...login),
     sshPort,

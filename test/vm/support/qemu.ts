@@ -23,7 +23,7 @@ export interface MachineOptions {
   forwards?: Record<number, number>;
 }
 
-export interface Wiring {
+interface Wiring {
   accelerator: "kvm" | "tcg";
   sshPort: number;
   agentSocket: string;

@@ -12,6 +12,7 @@ import { generateSshKey, type SshKey } from "./ssh.ts";
 /** A busy host emulates several times more slowly than an idle one. */
 export const BOOT_MS = 900_000;
 
+const SYNC_WAIT = { timeout: BOOT_MS / 3, interval: 3000 };
 const BROKER_NAME = "boot.example.test";
 
 /**
@@ -71,13 +72,14 @@ export async function outputIn(vm: Machine, command: string): Promise<string> {
   return (stdout + stderr).trim();
 }
 
+export const asNobody = (command: string) =>
+  `setpriv --reuid=nobody --regid=nogroup --clear-groups ${command}`;
+
+export const hostKeyOf = (vm: Machine) =>
+  outputIn(vm, "cut -d ' ' -f 1,2 /etc/ssh/ssh_host_ed25519_key.pub");
+
 export async function statusOf(vm: Machine) {
-  return JSON.parse(
-    await outputIn(
-      vm,
-      "setpriv --reuid=nobody --regid=nogroup --clear-groups bootseal-guest status --json",
-    ),
-  );
+  return JSON.parse(await outputIn(vm, asNobody("bootseal-guest status --json")));
 }
 
 /** Replaces the record's key through the API, and waits for the guest's own timer to follow. */
@@ -94,8 +96,12 @@ export async function expectKeyReplaced(
   expect(first.code, first.stderr + log).toBe(0);
   const added = await generateSshKey("added");
   await broker.api("PATCH", `/v1/instances/${id}`, { sshKeys: [added.publicKey] });
-  const patience = { timeout: BOOT_MS / 3, interval: 3000 };
-  await expect.poll(() => login(added), patience).toMatchObject({ code: 0 });
+  await expect.poll(() => login(added), SYNC_WAIT).toMatchObject({ code: 0 });
+  await expectLoginEnded(vm, user, earlier);
+}
+
+/** Waits until sshd refuses this key for this user. */
+export async function expectLoginEnded(vm: Machine, user: string, key: SshKey): Promise<void> {
   const denied = { code: 255, stderr: expect.stringContaining("Permission denied") };
-  await expect.poll(() => login(earlier), patience).toMatchObject(denied);
+  await expect.poll(() => vm.ssh(user, key, "true"), SYNC_WAIT).toMatchObject(denied);
 }
