@@ -41,6 +41,8 @@ export const BUNDLES: Record<string, BuildOptions> = {
     // could say which Node it needs. This format loads Node's modules with the banner's `require`,
     // which checks no names.
     format: "cjs",
+    // The agent never shows a stack trace, so it has no use for its functions' names.
+    minifyIdentifiers: true,
   },
   "dist/node": {
     ...forNode,
