@@ -86,11 +86,10 @@ test("with such a CA, install-guest refuses the native runtime, and by default c
   const refused = { code: 1, stderr: expect.stringContaining(`${reason}; give --runtime node`) };
   const before = await readdir(root, { recursive: true });
   expect(await bootseal([...call, "--ca", ca, "--runtime", "native"])).toMatchObject(refused);
-  const input = await readFile(ca, "utf8");
-  expect(await bootseal([...call, "--ca", "-"], { input })).toMatchObject(refused);
   expect(await readdir(root, { recursive: true })).toEqual(before);
 
-  const { stdout, stderr } = await bootseal([...call, "--ca", ca, "--json"]);
+  const input = await readFile(ca, "utf8");
+  const { stdout, stderr } = await bootseal([...call, "--ca", "-", "--json"], { input });
   expect(JSON.parse(stdout).runtime).toBe("node");
   expect(stderr).toContain(reason);
 });

@@ -80,6 +80,13 @@ test.each([
   await expectRefusal(root, [...BESIDE, "--node", process.execPath], reason);
 });
 
+test("a Node that is too old for the agent is refused", async () => {
+  const bytes = await readFile(process.execPath);
+  bytes.write("node.js/v22.", bytes.indexOf(`node.js/${process.version}`));
+  const node = join(await folderOf({ node: { content: bytes, mode: 0o755 } }), "node");
+  await expectRefusal(await createRoot(), [...BESIDE, "--node", node], "it is Node 22");
+});
+
 test("a download that lacks its pinned hash is refused", async () => {
   const root = await createRoot();
   await rewrite(join(root.folder, "bin/sh"), otherMachine);

@@ -1,4 +1,6 @@
+import { join } from "node:path";
 import { test } from "vitest";
+import { folderOf } from "../support/catalog.ts";
 import { CLOUD_INIT, IGNITION } from "../support/guest-image.ts";
 import {
   BESIDE,
@@ -8,6 +10,11 @@ import {
   expectRefusal,
   keys,
 } from "../support/install-root.ts";
+
+const DAMAGED_CA = join(
+  await folderOf({ "ca.pem": "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n" }),
+  "ca.pem",
+);
 
 test.each([
   ["evidence as well as a token", CLOUD_INIT, [...DATASOURCE, "--attest", "tpm"], "exactly one of"],
@@ -41,6 +48,8 @@ test.each([
     "only over HTTPS",
   ],
   ["a query in the URL", CLOUD_INIT, [...BESIDE, "--url", `${BROKER}/?os=x`], "no user, query"],
+  ["a damaged CA", CLOUD_INIT, [...BESIDE, "--ca", DAMAGED_CA], "a damaged certificate"],
+  ["a shell for its Node", CLOUD_INIT, [...BESIDE, "--node", "/bin/sh"], "it is not Node"],
   ["a bad label name", CLOUD_INIT, [...BESIDE, "--host-label", "a b"], "no label name"],
   [
     "a private key for trust.json",

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { failed, wrongCall } from "../../../shared/errors.ts";
 import { packageFile } from "../../package-files.ts";
@@ -20,27 +20,29 @@ const PROGRAMS = { x86_64: "bootseal-guest-linux-x64", aarch64: "bootseal-guest-
 
 const packaged = (name: string): string => packageFile(`dist/guest/${name}`);
 
-/** Returns the runtime that was asked for, or else the native one if it is there and will do. */
+/**
+ * Returns the runtime that was asked for, or else the native one if it is there and can use `ca`,
+ * the PEM certificates that the image will trust.
+ */
 export function chooseRuntime(
   architecture: Architecture,
-  { runtime, node, ca }: { runtime?: Runtime; node?: string; ca?: string | undefined },
+  { runtime, node }: { runtime?: Runtime; node?: string },
+  ca = "",
 ): Runtime {
   if (runtime === "native" && node !== undefined) throw wrongCall("--node is for --runtime node");
+  // This refuses a damaged certificate, which neither runtime could use.
+  const reason = whyNativeCannotTrust(ca);
   if (runtime === "node" || node !== undefined) return "node";
-  if (existsSync(packaged(PROGRAMS[architecture])))
-    return runtime === undefined && ca !== undefined && needsNode(ca) ? "node" : "native";
-  if (runtime === undefined) return "node";
-  throw failed(
-    "this package has no native agent; run npm run build:agent in a checkout, or give --runtime node",
-  );
-}
-
-/** A pipe can be read only once, so its certificates are left to the check before the install. */
-function needsNode(ca: string): boolean {
-  if (!statSync(ca, { throwIfNoEntry: false })?.isFile()) return false;
-  const reason = whyNativeCannotTrust(readFileSync(ca, "utf8"));
-  if (reason) say(`The image gets Node, since ${reason}.`);
-  return reason !== undefined;
+  if (!existsSync(packaged(PROGRAMS[architecture]))) {
+    if (runtime === undefined) return "node";
+    throw failed(
+      "this package has no native agent; run npm run build:agent in a checkout, or give --runtime node",
+    );
+  }
+  if (!reason) return "native";
+  if (runtime === "native") throw failed(`${reason}; give --runtime node, or another CA`);
+  say(`The image gets Node, since ${reason}.`);
+  return "node";
 }
 
 /** Returns the agent, whatever it needs to run, and their licences. */

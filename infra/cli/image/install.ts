@@ -1,11 +1,8 @@
 import { rm } from "node:fs/promises";
 import { failed } from "../../../shared/errors.ts";
 import { writeAtomically } from "../../files.ts";
-import { IMAGE_PATHS } from "../../guest/settings.ts";
 import { DS_IDENTIFY } from "./cloud-init-glue.ts";
 import type { ImageFiles } from "./glue.ts";
-import { whyNativeCannotTrust } from "./native-ca.ts";
-import { NODE } from "./program.ts";
 import type { ImageRoot } from "./root.ts";
 
 const MANIFEST = "/usr/lib/bootseal/installed-files";
@@ -19,8 +16,6 @@ export async function installFiles(root: ImageRoot, files: ImageFiles): Promise<
   if (DS_IDENTIFY in files && !earlier.includes(DS_IDENTIFY) && (await root.exists(DS_IDENTIFY))) {
     throw failed(`the image has its own ${DS_IDENTIFY}, which this mode replaces; remove it`);
   }
-  const reason = !(NODE in files) && whyNativeCannotTrust(String(files[IMAGE_PATHS.ca] ?? ""));
-  if (reason) throw failed(`${reason}; give --runtime node, or another CA`);
   // The guest's users must be able to run the agent, whatever the builder's umask.
   process.umask(0o022);
   for (const path of earlier)

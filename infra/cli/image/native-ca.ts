@@ -23,20 +23,29 @@ const KNOWN_EXTENSIONS = [
 /** Returns why the native agent could not use one of these PEM certificates as Node does. */
 export function whyNativeCannotTrust(pem: string): string | undefined {
   for (const text of certificatesIn(pem)) {
-    const [certificate, fields] = parse(text);
-    const feature = unsupportedKey(certificate) ?? unsupportedField(fields);
+    const certificate = parse(text);
+    const feature = unsupportedIn(certificate);
     if (feature)
       return `the native agent does not support the ${feature} of ${quoted(certificate.subject ?? "")} in --ca`;
   }
   return undefined;
 }
 
-function parse(text: string): [X509Certificate, x509.Certificate] {
+function parse(text: string): X509Certificate {
   try {
-    const certificate = new X509Certificate(text);
-    return [certificate, AsnConvert.parse(certificate.raw, x509.Certificate)];
+    return new X509Certificate(text);
   } catch {
     throw new BootsealError("invalid-file", "--ca holds a damaged certificate");
+  }
+}
+
+function unsupportedIn(certificate: X509Certificate): string | undefined {
+  try {
+    const fields = AsnConvert.parse(certificate.raw, x509.Certificate);
+    return unsupportedKey(certificate) ?? unsupportedField(fields);
+  } catch {
+    // Node has read the certificate, so it is not damaged.
+    return "encoding";
   }
 }
 

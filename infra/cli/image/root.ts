@@ -2,7 +2,6 @@ import type { Stats } from "node:fs";
 import { readdir, readlink, stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { failed } from "../../../shared/errors.ts";
-
 import { readIfPresent } from "../../guest/state.ts";
 
 const MAX_LINKS = 40;
