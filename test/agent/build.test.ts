@@ -1,5 +1,6 @@
+import { execFileSync } from "node:child_process";
 import { hash } from "node:crypto";
-import { readFile } from "node:fs/promises";
+import { open, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { compile, requireWholeCoverage } from "../../infra/build/agent/compile.ts";
@@ -22,12 +23,17 @@ test.each([
 });
 
 test("a failure that the compiler defers to run time stops the build", () => {
-  expect(() => requireWholeCoverage("  deferred to runtime   1 site")).toThrow("does not compile");
+  requireWholeCoverage("fully static");
+  const report = "fully static\n  deferred to runtime   1 site";
+  expect(() => requireWholeCoverage(report)).toThrow("does not compile");
 });
 
 test("a second build, in another folder, gives the same bytes, and leaves no process behind", async () => {
   const toolchain = installToolchain();
   const out = join(await scratchFolder("agent"), "agent");
+  // The lock keeps out other builds, whose processes would look like this one's.
+  await using lock = await open(".cache/agent.lock", "w");
+  execFileSync("flock", ["0"], { stdio: [lock.fd, 2, 2] });
   compile(toolchain, process.arch, out);
   // scriptc has two servers: a type checker, which names the work folder, and a code generator.
   const servers = (await outputOf(["ps", "-e", "-ww", "-o", "args"]))

@@ -49,7 +49,9 @@ async function referenceFor({ jws, trust, ...request }) {
       : toBytes(jws);
     const forInstance = request.access ? verifyInstanceAccess : verifyInstanceData;
     const verify = request.credential ? forInstance : verifyImageData;
-    return await verify(reply, { ...request, trust: parseTrust(trust) });
+    const verdict = await verify(reply, { ...request, trust: parseTrust(trust) });
+    // The agent prints its verdict as JSON, which writes -0 as 0.
+    return JSON.parse(JSON.stringify(verdict));
   } catch (error) {
     return { refusal: error.code ?? error.message };
   }
