@@ -83,6 +83,11 @@ describe("reports the line, the cause and the fix for", () => {
       /^error 4: .*overridable/,
     ],
     [
+      "a step that a statement trims to the top level",
+      template("#cloud-config\nntp: {}\n{% if a -%}\n  runcmd: [ls]\n{% endif %}"),
+      /^error 5: .*overridable/,
+    ],
+    [
       "a misspelt key in a template",
       template("#cloud-config\nntp:\n  server: [{{ a }}]"),
       /^error 4: .*"servers"/,

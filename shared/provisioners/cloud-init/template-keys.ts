@@ -7,16 +7,17 @@ interface TemplateKey {
   startsLine: boolean;
 }
 
-// A key starts a line or follows a statement. The bounds keep the search linear.
-const KEY = /(^|%\})([ \t]{0,64})["']?([\w-]{1,64})["']? *:/gm;
+// A key starts a line or follows a statement. One that ends in -%} trims the line break and the
+// blanks after it too. The bounds keep the search linear.
+const KEY = /(^|%\}|^\{%.{0,200}?-%\}\s{0,8}\n)([ \t]{0,64})["']?([\w-]{1,64})["']? *:/gm;
 
 /** Finds the keys at any depth. */
 export function templateKeys(template: string): TemplateKey[] {
   return Array.from(
     template.matchAll(KEY),
-    ({ 1: tagEnd, 2: blanks = "", 3: name = "", index }) => ({
+    ({ 1: tagEnd = "", 2: blanks = "", 3: name = "", index }) => ({
       name,
-      offset: index,
+      offset: index + tagEnd.length,
       indent: blanks.length,
       startsLine: !tagEnd,
     }),
