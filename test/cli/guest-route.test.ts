@@ -10,8 +10,8 @@ const certificate = await createCertificate("127.0.0.1");
 const secure = await startProxy(broker, certificate);
 afterAll(() => secure.stop());
 
-/** An HTTP proxy that tunnels to the broker, or answers `refusal`. */
-async function startTunnel(refusal?) {
+/** An HTTP proxy that tunnels to the broker, unless `answer` says that it has dealt with the client. */
+async function startTunnel(answer?) {
   const { server, url, stop } = await serve();
   const sockets = [];
   onTestFinished(() => Promise.all([stop(), ...sockets.map((it) => it.destroy())]));
@@ -20,7 +20,8 @@ async function startTunnel(refusal?) {
   const targets = [];
   server.on("connect", (request, client) => {
     targets.push(request.url);
-    if (refusal) return void client.end(`HTTP/1.1 ${refusal}\r\n\r\n`);
+    client.on("error", () => {});
+    if (answer?.(client, targets.length)) return;
     const upstream = connect(secure.port, "127.0.0.1");
     client.write("HTTP/1.1 200 OK\r\n\r\n");
     pipeline(client, upstream, client, () => {});
@@ -53,9 +54,32 @@ test("through a tunnel, the broker's certificate is still checked", async () => 
   expect(secure.requests).toEqual([]);
 });
 
-test("a proxy's refusal is shown, and the agent does not go around it", async () => {
-  const { args } = await startTunnel("403 Forbidden");
-  await expectFailure(await createGuest(), ["--ca", certificate.ca, ...args], 3, "403", secure.url);
+const head = (status) => `HTTP/1.1 ${status}\r\nContent-Length: 0\r\n\r\n`;
+const holding = (status) => (client) => client.write(head(status));
+
+test.each([
+  ["refuses and hangs up", (client) => client.end(head("403 Forbidden")), "403"],
+  ["refuses and keeps the connection", holding("407 Proxy Authentication Required"), "407"],
+  ["opens a tunnel to nowhere", holding("200 OK"), "out of time"],
+])(
+  "if a proxy %s, the agent says so and ends, and does not go around it",
+  async (_, answer, reason) => {
+    const { args } = await startTunnel(answer);
+    await expectFailure(
+      await createGuest(),
+      ["--ca", certificate.ca, ...args],
+      3,
+      reason,
+      secure.url,
+    );
+  },
+);
+
+test("a fetch ends in success even if a proxy still holds the connection that it first refused", async () => {
+  const { args } = await startTunnel((client, count) => count === 1 && holding("503 Busy")(client));
+  const guest = await createGuest();
+  const result = await guest.fetch(["--ca", certificate.ca, ...args.slice(0, 2)], secure.url);
+  expect(result).toMatchObject({ code: 0 });
 });
 
 test.each([

@@ -40,16 +40,15 @@ async function run([name = "", ...args]: string[]): Promise<void> {
   throw wrongCall(`${fault}; see bootseal-guest --help`);
 }
 
-let hasEnded = false;
-
+// Both of these end the process at once. Node cannot close a tunnel that a proxy has refused or left
+// half made, and would wait for it for ever.
 function fail(error: unknown): void {
-  hasEnded = true;
   exitWith("bootseal-guest", error, { unreachable: UNREACHABLE });
+  process.exit();
 }
 
 function succeed(): void {
-  hasEnded = true;
-  process.exitCode = 0;
+  process.exit(0);
 }
 
 requireNode();
@@ -57,7 +56,5 @@ requireNode();
 // status.
 process.exitCode = 1;
 // A program with nothing left to wait for ends quietly, even in the middle of a command.
-process.once("beforeExit", () => {
-  if (!hasEnded) fail("the command stopped before its work was done");
-});
+process.once("beforeExit", () => fail("the command stopped before its work was done"));
 run(process.argv.slice(2)).then(succeed, fail);
