@@ -9,6 +9,7 @@ import {
   withRogueScript,
 } from "../support/guest-proxy.ts";
 import { makeKeys } from "../support/keys.ts";
+import { AGENT, run } from "../support/process.ts";
 
 const { broker, proxy, web, bare, createGuest, expectFailure } = await setUpFetching();
 
@@ -111,6 +112,8 @@ describe("nothing is written from", () => {
 test.each([
   [["--colour"], "--colour"],
   [["--channel", "a", "--channel", "b"], "--channel is repeated"],
+  [["--ca", ""], "--ca has no value"],
+  [["--state="], "--state has no value"],
   [["--label", "region"], "NAME=VALUE"],
   [["--deadline", "soon"], "--deadline"],
   [["--token-smbios", "product_serial"], "one of oem"],
@@ -119,4 +122,11 @@ test.each([
 ])("%j is a wrong call, and sends nothing", async (args, reason) => {
   await expectFailure(await createGuest(), args, 2, reason);
   expect(proxy.requests).toEqual([]);
+});
+
+test("verify names the line that is not a case", async () => {
+  expect(await run([...AGENT, "verify", "--file", "-"], { input: "\n{" })).toMatchObject({
+    code: 1,
+    stderr: "bootseal-guest: line 2 is not valid JSON (invalid-file)\n",
+  });
 });

@@ -20,6 +20,11 @@ export function parseArguments<const Options extends ParseArgsOptionsConfig>(
     );
     const repeated = single.find((name, index) => single.indexOf(name) !== index);
     if (repeated) throw new Error(`--${repeated} is repeated`);
+    // An unset variable in a script would otherwise mean the image's CAs, or the current folder.
+    const [empty] = tokens.flatMap((it) =>
+      it.kind === "option" && it.value === "" ? [it.name] : [],
+    );
+    if (empty) throw new Error(`--${empty} has no value`);
     return values;
   } catch (error) {
     throw wrongCall(`${messageOf(error)}; see --help`);

@@ -42,8 +42,10 @@ export async function runVerify(args: string[]): Promise<void> {
   const options = parseArguments(args, { file: { type: "string" } }, USAGE);
   if (!options) return;
   if (!options.file) throw wrongCall("verify needs --file; see --help");
+  let count = 0;
   for (const line of (await readText(options.file)).split("\n")) {
-    if (line.trim()) print(await judge(parseJson(caseSchema, line, "invalid-file", "a case")));
+    const place = `line ${++count}`;
+    if (line.trim()) print(await judge(parseJson(caseSchema, line, "invalid-file", place)));
   }
 }
 
