@@ -11,6 +11,7 @@ import {
   type InstanceClaims,
   randomSecret,
 } from "../../shared/signing/claims.ts";
+import { parseTrust } from "../../shared/signing/keyset.ts";
 import {
   type Verified,
   type VerifyOptions,
@@ -18,11 +19,14 @@ import {
   verifyInstanceAccess,
   verifyInstanceData,
 } from "../../shared/signing/verify.ts";
+import { readText } from "../files.ts";
 import type { CredentialSource } from "./credential.ts";
+import { readFloors } from "./floors.ts";
 import { type HttpReply, send } from "./http.ts";
 import { createInPlaceRecipient, hasSignatureOf } from "./in-place.ts";
-import type { Route } from "./route.ts";
-import { requireSecrecy } from "./settings.ts";
+import { type Route, routeOf } from "./route.ts";
+import { requireSecrecy, type Settings } from "./settings.ts";
+import type { State } from "./state.ts";
 
 /** What one attempt to fetch from a broker needs. */
 interface Attempt extends VerifyOptions {
@@ -30,6 +34,16 @@ interface Attempt extends VerifyOptions {
   url: string;
   route?: Route | undefined;
   signal: AbortSignal;
+}
+
+/** Reads what all attempts share: where the broker is, and what its replies are checked against. */
+export async function readBroker(settings: Settings, trustFile: string, state: State) {
+  return {
+    url: settings.url,
+    trust: parseTrust(await readText(trustFile)),
+    route: await routeOf(settings),
+    floors: await readFloors(state),
+  };
 }
 
 export async function fetchImageData(

@@ -1,15 +1,12 @@
 import { fromBase64 } from "../../shared/base64.ts";
 import { selectorFrom, toQuery } from "../../shared/selector/selector.ts";
 import type { ImageClaims, InstanceClaims } from "../../shared/signing/claims.ts";
-import { parseTrust } from "../../shared/signing/keyset.ts";
 import type { Verified } from "../../shared/signing/verify.ts";
-import { readText } from "../files.ts";
 import { credentialOf } from "./credential.ts";
-import { fetchImageData, fetchInstanceData } from "./exchange.ts";
-import { raiseFloor, readFloors } from "./floors.ts";
+import { fetchImageData, fetchInstanceData, readBroker } from "./exchange.ts";
+import { raiseFloor } from "./floors.ts";
 import { readImageSelector } from "./os-release.ts";
 import { retryUntil } from "./retry.ts";
-import { routeOf } from "./route.ts";
 import { IMAGE_PATHS, type Settings } from "./settings.ts";
 import { machineState, type State } from "./state.ts";
 
@@ -31,13 +28,8 @@ export async function fetchReply(
   settings: Settings,
   { trustFile = IMAGE_PATHS.trust, osRelease, state = machineState }: Places = {},
 ): Promise<Reply> {
-  const { url, channel, labels, deadline } = settings;
-  const broker = {
-    url,
-    trust: parseTrust(await readText(trustFile)),
-    route: await routeOf(settings),
-    floors: await readFloors(state),
-  };
+  const { channel, labels, deadline } = settings;
+  const broker = await readBroker(settings, trustFile, state);
   let reply: Reply;
   if (settings.mode === "datasource") {
     const credential = await credentialOf(settings);

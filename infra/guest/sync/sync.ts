@@ -1,12 +1,9 @@
 import { failed, messageOf } from "../../../shared/errors.ts";
 import type { Access } from "../../../shared/signing/claims.ts";
-import { parseTrust } from "../../../shared/signing/keyset.ts";
 import { warn } from "../../exit.ts";
-import { readText } from "../../files.ts";
 import { readToken } from "../credential.ts";
-import { fetchAccess } from "../exchange.ts";
-import { raiseFloor, readFloors } from "../floors.ts";
-import { routeOf } from "../route.ts";
+import { fetchAccess, readBroker } from "../exchange.ts";
+import { raiseFloor } from "../floors.ts";
 import { IMAGE_PATHS, type Settings } from "../settings.ts";
 import { machineState } from "../state.ts";
 import { syncKeys } from "./key-files.ts";
@@ -39,13 +36,8 @@ export async function sync(settings: Settings): Promise<void> {
 
 /** This makes one attempt, so that a fleet adds no load to a broker in trouble. */
 async function currentAccess(settings: Settings, instance: string): Promise<Access> {
-  const attempt = {
-    url: settings.url,
-    trust: parseTrust(await readText(IMAGE_PATHS.trust)),
-    route: await routeOf(settings),
-    floors: await readFloors(machineState),
-    signal: AbortSignal.timeout(ATTEMPT_MS),
-  };
+  const broker = await readBroker(settings, IMAGE_PATHS.trust, machineState);
+  const attempt = { ...broker, signal: AbortSignal.timeout(ATTEMPT_MS) };
   const { claims, voucher } = await fetchAccess(attempt, await readToken(settings));
   // A host could otherwise get in by giving the VM the token of an instance of its own.
   if (claims.sub !== instance)
