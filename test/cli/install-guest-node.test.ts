@@ -80,11 +80,18 @@ test.each([
   await expectRefusal(root, [...BESIDE, "--node", process.execPath], reason);
 });
 
-test("a Node that is too old for the agent is refused", async () => {
-  const bytes = await readFile(process.execPath);
-  bytes.write("node.js/v22.", bytes.indexOf(`node.js/${process.version}`));
-  const node = join(await folderOf({ node: { content: bytes, mode: 0o755 } }), "node");
-  await expectRefusal(await createRoot(), [...BESIDE, "--node", node], "it is Node 22");
+test.each([
+  [
+    "too old",
+    (it) => it.replaceAll(`node.js/v${process.versions.node.slice(0, 2)}`, "node.js/v22"),
+    "it is Node 22",
+  ],
+  ["cut short", (it) => it.slice(0, 100_000), "/node: it is cut short"],
+])("a Node that is %s is refused", async (_, change, reason) => {
+  const node = join(await folderOf({}), "node");
+  await copyFile(process.execPath, node);
+  await rewrite(node, change);
+  await expectRefusal(await createRoot(), [...BESIDE, "--node", node], reason);
 });
 
 test("a download that lacks its pinned hash is refused", async () => {

@@ -22,6 +22,16 @@ export function architectureOf(file: Buffer): Architecture | undefined {
     : undefined;
 }
 
+/** Whether `needsOf` can read this program. */
+export function isWhole(file: Buffer): boolean {
+  try {
+    needsOf(file);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Returns nothing for a static program, which needs nothing. Throws if the file is cut short. */
 export function needsOf(file: Buffer): Needs | undefined {
   const word = (at: number): number => Number(file.readBigUInt64LE(at));

@@ -9,7 +9,7 @@ import { optionalDependencies as versions } from "../../build/pinned-node/packag
 import { readBytes } from "../../files.ts";
 import { NEEDED_NODE } from "../../require-node.ts";
 import { say } from "../output.ts";
-import { type Architecture, architectureOf, needsOf } from "./elf.ts";
+import { type Architecture, architectureOf, isWhole, needsOf } from "./elf.ts";
 import { readLibrary, type Target } from "./program.ts";
 import type { ImageRoot } from "./root.ts";
 
@@ -76,6 +76,7 @@ async function readNode(path: string): Promise<NodeBuild> {
 async function whyUnfit(image: Target, node: Buffer): Promise<string | undefined> {
   if (architectureOf(node) !== image.architecture)
     return `it is not a Linux program for ${image.architecture}`;
+  if (!isWhole(node)) return "it is cut short or damaged";
   const needs = needsOf(node);
   // A distribution's Node may be a small program in front of the library libnode.
   const libnode = needs?.libraries.find((name) => name.startsWith("libnode."));
