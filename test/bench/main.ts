@@ -49,6 +49,7 @@ const { benchValues } = await import("./values.ts");
 const { benchColdStart } = await import("./cold-start.ts");
 const { benchMemory } = await import("./memory.ts");
 const { benchPeakMemory } = await import("./peak-memory.ts");
+const { benchPlans } = await import("./plans.ts");
 const { benchWaits } = await import("./waits.ts");
 const { benchCommands } = await import("./commands.ts");
 const { benchAgent } = await import("./agent.ts");
@@ -70,6 +71,7 @@ const SECTIONS = {
   // This measures no time, so the hosts need not take turns.
   memory: () => Promise.all((values.host ?? HOSTS).map((host) => benchMemory(host, options))),
   "peak-memory": () => benchPeakMemory(options),
+  plans: benchPlans,
   waits: onEachHost(benchWaits, [...HOSTS, "azure"]),
   commands: () => benchCommands(options),
   agent: () => benchAgent(options),

@@ -1,10 +1,7 @@
-// Prints the CPU time and memory that catalogs of several sizes need, for docs/platforms.md. Linux
-// only.
-
-import { globSync, readFileSync } from "node:fs";
-import { catalogOf, freshNonce } from "../bench/catalogs.ts";
+import { readFileSync } from "node:fs";
 import { startBroker } from "../support/broker.ts";
-import scratchSetup from "../support/scratch-setup.ts";
+import { catalogOf, freshNonce } from "./catalogs.ts";
+import { cpuMicroseconds, printTable } from "./measure.ts";
 
 const LAYERS = [10, 100, 1000, 10_000];
 // This makes a layer about 1.5 KB.
@@ -15,14 +12,9 @@ const read = (path) => readFileSync(path, "utf8");
 
 /** The CPU time of the whole process, which in workerd includes the local R2. */
 async function cpuMs(pid, work) {
-  const total = () =>
-    globSync(`/proc/${pid}/task/*/schedstat`).reduce(
-      (sum, it) => sum + Number.parseInt(read(it), 10),
-      0,
-    );
-  const before = total();
+  const before = cpuMicroseconds(pid);
   await work();
-  return (total() - before) / 1e6;
+  return (cpuMicroseconds(pid) - before) / 1000;
 }
 
 async function onWorkerd(files) {
@@ -37,7 +29,7 @@ async function onWorkerd(files) {
   const warm = await cpuMs(pid, async () => {
     for (let n = 0; n < WARM_REQUESTS; n++) await ask();
   });
-  return [publish.toFixed(0), first.toFixed(0), (warm / WARM_REQUESTS).toFixed(1)];
+  return [publish, first, warm / WARM_REQUESTS];
 }
 
 /** workerd sets no memory limit locally, so the same V8 in Node stands in for it. */
@@ -58,15 +50,16 @@ async function peakOnAzure(files) {
   return Math.round(/VmHWM:\s*(\d+)/.exec(read(`/proc/${broker.pid}/status`))[1] / 1024);
 }
 
-process.once("exit", scratchSetup());
-console.log(
-  "layers | KB | publish ms | first reply ms | later reply ms | fits 64 MB | fits 128 MB | Azure peak MB",
-);
-for (const count of LAYERS) {
-  const files = catalogOf(count, { filesEach: FILES_EACH });
-  const size = Math.round(Object.values(files).join("").length / 1000);
-  const fits = [await fitsInHeap(files, 64), await fitsInHeap(files, 128)];
-  console.log(
-    [count, size, ...(await onWorkerd(files)), ...fits, await peakOnAzure(files)].join(" | "),
-  );
+/** The CPU time and memory that decide which of a platform's plans a catalog needs. */
+export async function benchPlans() {
+  const rows = [];
+  for (const count of LAYERS) {
+    const files = catalogOf(count, { filesEach: FILES_EACH });
+    const size = Object.values(files).join("").length / 1000;
+    const memory = [await fitsInHeap(files, 64), await peakOnAzure(files)];
+    rows.push([count, size, ...(await onWorkerd(files)), ...memory]);
+  }
+  const times = ["Publish, ms", "First reply, ms", "Later replies, ms"];
+  const header = ["Layers", "KB", ...times, "Fits a 64 MB heap", "Azure's peak, MB"];
+  printTable("The cost of a publish", header, rows);
 }
