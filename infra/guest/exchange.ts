@@ -28,16 +28,23 @@ import { type Route, routeOf } from "./route.ts";
 import { requireSecrecy, type Settings } from "./settings.ts";
 import type { State } from "./state.ts";
 
-/** What one attempt to fetch from a broker needs. */
-interface Attempt extends VerifyOptions {
+/** Where the broker is, and what its replies are checked against. */
+interface Broker extends VerifyOptions {
   /** The broker's URL, with no final slash. */
   url: string;
   route?: Route | undefined;
+}
+
+/** What one attempt to fetch from a broker needs. */
+interface Attempt extends Broker {
   signal: AbortSignal;
 }
 
-/** Reads what all attempts share: where the broker is, and what its replies are checked against. */
-export async function readBroker(settings: Settings, trustFile: string, state: State) {
+export async function readBroker(
+  settings: Settings,
+  trustFile: string,
+  state: State,
+): Promise<Broker> {
   return {
     url: settings.url,
     trust: parseTrust(await readText(trustFile)),

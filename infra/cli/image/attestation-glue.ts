@@ -1,10 +1,9 @@
 import { usesTpm } from "../../guest/attest/close.ts";
 import type { Settings } from "../../guest/settings.ts";
 import { moduleFiles } from "./dracut-glue.ts";
-import { glueFile, type ImageFiles } from "./glue.ts";
+import { glueFile, type ImageFiles, UNITS } from "./glue.ts";
 import type { Provisioner } from "./provisioner.ts";
 
-const UNITS = "/usr/lib/systemd/system";
 const UNIT = "bootseal-close-attestation.service";
 
 /** Returns the unit that closes the TPM to attestation in every boot, if the guest attests with one. */

@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { packageFile } from "../../package-files.ts";
 
+export const UNITS = "/usr/lib/systemd/system";
+
 /** The contents of the files to install, by their paths in the guest. */
 export type ImageFiles = Record<string, string | Buffer>;
 

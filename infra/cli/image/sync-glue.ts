@@ -1,9 +1,7 @@
 import { failed } from "../../../shared/errors.ts";
 import type { Settings } from "../../guest/settings.ts";
-import { glueFile, type ImageFiles } from "./glue.ts";
+import { glueFile, type ImageFiles, UNITS } from "./glue.ts";
 import type { ImageRoot } from "./root.ts";
-
-const UNITS = "/usr/lib/systemd/system";
 
 /** Returns the units that run `bootseal-guest sync`, if the image turns it on. */
 export async function syncGlue(root: ImageRoot, { syncEvery }: Settings): Promise<ImageFiles> {

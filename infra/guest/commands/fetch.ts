@@ -69,8 +69,8 @@ export async function runFetch(args: string[]): Promise<void> {
   if (!url || !trust || !out) throw wrongCall("fetch needs --url, --trust and --out; see --help");
   const credential = {
     tokenFile: options["token-file"],
-    tokenSmbios: parseTokenField(options["token-smbios"]),
-    attest: parsePreset(options.attest),
+    tokenSmbios: oneOf(TOKEN_FIELDS, "--token-smbios", options["token-smbios"]),
+    attest: oneOf(ATTEST_PRESETS, "--attest", options.attest),
     attestationCommand: options["attestation-command"],
   };
   const settings = checkSettings({
@@ -100,16 +100,14 @@ export async function runFetch(args: string[]): Promise<void> {
   });
 }
 
-function parseTokenField(name: string | undefined): (typeof TOKEN_FIELDS)[number] | undefined {
-  const field = TOKEN_FIELDS.find((it) => it === name);
-  if (field === name) return field;
-  throw wrongCall(`--token-smbios is one of ${TOKEN_FIELDS.join(", ")}`);
-}
-
-function parsePreset(name: string | undefined): (typeof ATTEST_PRESETS)[number] | undefined {
-  const preset = ATTEST_PRESETS.find((it) => it === name);
-  if (preset === name) return preset;
-  throw wrongCall(`--attest is one of ${ATTEST_PRESETS.join(", ")}`);
+function oneOf<Name extends string>(
+  names: readonly Name[],
+  option: string,
+  given: string | undefined,
+): Name | undefined {
+  const name = names.find((it) => it === given);
+  if (name === given) return name;
+  throw wrongCall(`${option} is one of ${names.join(", ")}`);
 }
 
 function parseDeadline(seconds: string): number {

@@ -15,6 +15,7 @@ const DOT = 0x2e;
 
 export const base64url = {
   encode(input: Uint8Array | string): string {
+    // The compiler must know which form of `Buffer.from` each call is.
     const bytes = typeof input === "string" ? Buffer.from(input) : Buffer.from(input);
     return bytes.toString("base64url");
   },
