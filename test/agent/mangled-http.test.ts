@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
@@ -75,7 +76,10 @@ async function fetchThrough(agent, { args, frame, edits }) {
   };
   const guest = await createGuest();
   const { code, stderr } = await run([...agent, ...guest.call(args, proxy.url)], guest.options);
-  return { code, stderr, written: existsSync(guest.out) && (await guest.read("vendor-data")) };
+  const written = existsSync(guest.out) && (await guest.read("vendor-data"));
+  // Removing thousands of folders at the end would take longer than vitest waits.
+  await rm(guest.folder, { recursive: true });
+  return { code, stderr, written };
 }
 
 const REFUSED = {
@@ -115,6 +119,13 @@ test.each([
   },
 );
 
+// Node takes too long to start for all of these, so only the first thousand are compared with it.
+test("9,000 more end in the true data or in one of the agent's own errors", async () => {
+  await inParallel((await manglings(10_000)).slice(1000), 32, (it) =>
+    isAcceptedBy(AGENTS.native, it, JSON.stringify(it.edits).slice(0, 200)),
+  );
+});
+
 test("replies that HTTP parsers are known to disagree on end as on Node, but for those listed", async () => {
   const differences = {};
   await inParallel(Object.entries(ODD_REPLIES), 8, async ([name, frame]) => {
@@ -130,6 +141,17 @@ test("replies that HTTP parsers are known to disagree on end as on Node, but for
     // Node's parser also knows two protocols for streaming media, which no broker speaks.
     'status "ICE/1.0 200 OK"': "only Node accepts",
     'status "RTSP/1.0 200 OK"': "only Node accepts",
+  });
+});
+
+test("a hang-up at any of a reply's first and last 70 bytes is refused", async () => {
+  const places = Array.from({ length: 140 }, (_, index) => index - 70);
+  const replies = FRAMINGS.flatMap((frame) =>
+    places.map((at) => ({ args: AS_WEB, frame, edits: [[at, Infinity, ""]] })),
+  );
+  await inParallel(replies, 8, async (reply) => {
+    const name = `framing ${FRAMINGS.indexOf(reply.frame)}, at ${reply.edits[0][0]}`;
+    expect.soft(await fetchThrough(AGENTS.native, reply), name).toEqual(REFUSED);
   });
 });
 
