@@ -167,6 +167,11 @@ test("verified platform data is applied under the tenant's, nothing of the host'
     bootseal-guest report --file /etc/bootseal-report/report.json`;
   expect(await outputIn(vm, `unshare --mount sh -ec '${asClone}'`)).toContain("a clone cannot");
 
+  // sshd may have started before there was a host key.
+  await outputIn(vm, "systemctl reset-failed ssh; systemctl restart ssh");
+  await expectKeyReplaced(vm, platform.broker, "good", "core", recordKey);
+  expect((await vm.ssh("core", tenantKey, "true")).code).toBe(0);
+
   await vm.shutdown();
   platform.proxy.behave = honest;
   await using rebooted = await platform.boot({ disk, uuid });
@@ -175,11 +180,6 @@ test("verified platform data is applied under the tenant's, nothing of the host'
     state: "failed",
     failures: FAILURES,
   });
-
-  // sshd may have started before there was a host key.
-  await outputIn(rebooted, "systemctl reset-failed ssh; systemctl restart ssh");
-  await expectKeyReplaced(rebooted, platform.broker, "good", "core", recordKey);
-  expect((await rebooted.ssh("core", tenantKey, "true")).code).toBe(0);
 });
 
 test("a 101 Switching Protocols stops the boot", async () => {
