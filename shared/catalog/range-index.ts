@@ -5,56 +5,57 @@ export interface RangeEntry {
   position: number;
 }
 
-/** A centred interval tree: every range in a node covers its `centre`. */
+/**
+ * A segment tree, in flat arrays so that a search of a large one touches little memory. The ends of
+ * all the ranges cut the releases into spans. Span `i` is node `edges.length + i`, and a node's
+ * parent has half its number.
+ */
 export interface RangeIndex {
-  centre: string;
-  /** The earliest start and the latest end of its ranges. Most searches need to read no more. */
-  from: string;
-  to: string;
-  byStart: RangeEntry[];
-  byEnd: RangeEntry[];
-  below: RangeIndex | undefined;
-  above: RangeIndex | undefined;
+  /** Where each span starts, in order. */
+  edges: string[];
+  /** For each node, the positions of ranges that cover every span below it. */
+  covering: (number[] | undefined)[];
 }
 
 export function indexRanges(entries: RangeEntry[]): RangeIndex | undefined {
-  return build(entries.toSorted((a, b) => compare(a.range[0], b.range[0])));
+  if (entries.length === 0) return undefined;
+  const edges = [...new Set(entries.flatMap(({ range }) => range))].sort();
+  const covering: RangeIndex["covering"] = new Array(2 * edges.length);
+  for (const { range, position } of entries) {
+    const add = (node: number): void => {
+      covering[node] ??= [];
+      covering[node].push(position);
+    };
+    let from = edges.length + spanOf(edges, range[0]);
+    let to = edges.length + spanOf(edges, range[1]);
+    // At each level, a node whose sibling is outside the range is covered by itself.
+    for (; from < to; from >>= 1, to >>= 1) {
+      if (from & 1) add(from++);
+      if (to & 1) add(--to);
+    }
+  }
+  return { edges, covering };
 }
 
-/** Adds the positions of the ranges that cover `rank`, and looks at hardly any other. */
+/** Adds the positions of the ranges that cover `rank`, and looks at no other. */
 export function collectCovering(
-  index: RangeIndex | undefined,
+  { edges, covering }: RangeIndex,
   rank: string,
   found: number[],
 ): void {
-  for (let node = index; node; ) {
-    const isBelow = rank < node.centre;
-    if (isBelow ? node.from <= rank : rank < node.to) {
-      for (const { range, position } of isBelow ? node.byStart : node.byEnd) {
-        if (range[0] > rank || range[1] <= rank) break;
-        found.push(position);
-      }
-    }
-    node = isBelow ? node.below : node.above;
+  const span = spanOf(edges, rank);
+  if (span < 0) return;
+  for (let node = edges.length + span; node > 0; node >>= 1)
+    for (const position of covering[node] ?? []) found.push(position);
+}
+
+/** The span that holds a rank, or -1 if the rank is below them all. */
+function spanOf(edges: string[], rank: string): number {
+  let low = 0;
+  for (let high = edges.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if ((edges[middle] as string) <= rank) low = middle + 1;
+    else high = middle;
   }
-}
-
-function build(sorted: RangeEntry[]): RangeIndex | undefined {
-  const centre = sorted[sorted.length >> 1]?.range[0];
-  if (centre === undefined) return undefined;
-  const byStart = sorted.filter(({ range }) => range[0] <= centre && centre < range[1]);
-  const byEnd = byStart.toSorted((a, b) => compare(b.range[1], a.range[1]));
-  return {
-    centre,
-    from: byStart[0]?.range[0] ?? centre,
-    to: byEnd[0]?.range[1] ?? centre,
-    byStart,
-    byEnd,
-    below: build(sorted.filter(({ range }) => range[1] <= centre)),
-    above: build(sorted.filter(({ range }) => range[0] > centre)),
-  };
-}
-
-function compare(a: string, b: string): number {
-  return a < b ? -1 : Number(a > b);
+  return low - 1;
 }

@@ -73,7 +73,8 @@ function collect(
   found: number[],
 ): void {
   found.push(...node.candidates);
-  if (releaseRank !== undefined) collectCovering(node.byRelease, releaseRank, found);
+  if (node.byRelease && releaseRank !== undefined)
+    collectCovering(node.byRelease, releaseRank, found);
   if (node.byValue.size === 0) return;
   for (const [field, value] of selector.values) {
     const branch = node.byValue.get(field)?.get(value);
