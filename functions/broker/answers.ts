@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Bytes } from "../../shared/bytes.ts";
 import type { Query } from "../../shared/selector/selector.ts";
+import type { Document } from "./documents.ts";
 import type { LiveChannels } from "./live-channels.ts";
 
 const CACHED_BYTES = 8 * 1024 * 1024;
@@ -8,7 +9,7 @@ const ENTRY_OVERHEAD_BYTES = 1024;
 
 /** What an image route's URL, without its nonce, comes to in one revision. */
 export interface Answer {
-  document: Bytes;
+  document: Document;
   /** The selector as the request spelled it. */
   sent: Query;
   channel: string;
@@ -23,7 +24,7 @@ export class Answers {
   readonly #cache = new LRUCache<string, Answer>({
     maxSize: CACHED_BYTES,
     sizeCalculation: ({ document, signed }, url) =>
-      document.length + (signed?.body.length ?? 0) + 4 * url.length + ENTRY_OVERHEAD_BYTES,
+      document.body.length + (signed?.body.length ?? 0) + 4 * url.length + ENTRY_OVERHEAD_BYTES,
   });
 
   constructor(channels: LiveChannels) {
@@ -38,6 +39,6 @@ export class Answers {
   }
 
   set(url: string, answer: Answer): void {
-    this.#cache.set(url, answer);
+    if (answer.document.isPopular) this.#cache.set(url, answer);
   }
 }

@@ -43,21 +43,30 @@ export const CLAIMS: DocumentKind = {
     ),
 };
 
+export interface Document {
+  body: Bytes;
+  /**
+   * Whether it is asked for so often that a cache would still hold it the next time. No other is
+   * kept, since memory that is dropped at once costs the garbage collector far less.
+   */
+  isPopular: boolean;
+}
+
 /** `layers` are those that the caller may see. */
 export type RenderDocument = (
   kind: DocumentKind,
   revision: string,
   layers: Layer[],
-) => Promise<Bytes>;
+) => Promise<Document>;
 
 /**
- * Keeps the latest documents whole. Any other is put together from its outline, which is many times
+ * Keeps popular documents whole. Any other is put together from its outline, which is many times
  * smaller, and from passages that all sets of layers share.
  */
 export function cacheDocuments(): RenderDocument {
-  const documents = new LRUCache<string, Bytes>({
+  const documents = new LRUCache<string, Document>({
     maxSize: DOCUMENT_BYTES,
-    sizeCalculation: (body, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
+    sizeCalculation: ({ body }, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
   });
   // The first request makes this, since it draws a random number, which a Worker may do only then.
   let latest: Outlines | undefined;
@@ -65,15 +74,17 @@ export function cacheDocuments(): RenderDocument {
     const layers = allowed.filter(kind.shows);
     // The key names every layer, so a caller who may not see one cannot get a document that has it.
     const key = `${kind.name}/${revision}/${layers.map(idOf).join("\0")}`;
-    let body = documents.get(key);
-    if (!body) {
-      latest ??= new Outlines();
-      const outlines = latest;
-      body = await outlines.render(key, kind.form, (of) => kind.outline(of, layers, revision));
-      documents.set(key, body);
-      // An outline is of no use without its passages, so all of them are dropped together.
-      if (latest === outlines && outlines.size > OUTLINE_BYTES) latest = undefined;
-    }
-    return body;
+    const kept = documents.get(key);
+    if (kept) return kept;
+    latest ??= new Outlines();
+    const outlines = latest;
+    const { body, bytesSince } = await outlines.render(key, kind.form, (of) =>
+      kind.outline(of, layers, revision),
+    );
+    // An outline is of no use without its passages, so all of them are dropped together.
+    if (latest === outlines && outlines.size > OUTLINE_BYTES) latest = undefined;
+    const document = { body, isPopular: bytesSince < DOCUMENT_BYTES };
+    if (document.isPopular) documents.set(key, document);
+    return document;
   };
 }

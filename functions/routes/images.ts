@@ -64,7 +64,7 @@ export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
       services,
       IMAGE_TYPE,
       { nonce, selector: answer.sent },
-      answer.document,
+      answer.document.body,
     );
     if (nonce) return reply(jws, JOSE);
     const until = Math.min(now + REUSE_MS, settings.signer.keyset.exp * 1000);
@@ -75,7 +75,7 @@ export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
 
   for (const renderer of RENDERERS) {
     add(`/${renderer.document}`, plainDocument(renderer), ({ document }) =>
-      reply(document, renderer.contentType),
+      reply(document.body, renderer.contentType),
     );
   }
   add("/image-data", CLAIMS, (answer, key, nonce, now) =>

@@ -64,7 +64,8 @@ export function addNovaRoute(
     const query = [...Object.entries(toQuery(image ?? {})), ...parameters];
     log.selector = Object.fromEntries(query);
     const layers = revision.select(parseSelector(query, settings.defaultLabels));
-    return reply(await renderDocument(NOVA, revision.id, layers), "application/json");
+    const document = await renderDocument(NOVA, revision.id, layers);
+    return reply(document.body, "application/json");
   });
 }
 

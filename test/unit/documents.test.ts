@@ -59,7 +59,7 @@ const named = (layers) =>
 test("a document that is put together from passages is the one that is rendered whole", async () => {
   const render = cacheDocuments();
   const same = async (kind, revision, layers, whole) =>
-    expect(Buffer.from(await render(kind, revision, layers)).toString("latin1")).toBe(
+    expect(Buffer.from((await render(kind, revision, layers)).body).toString("latin1")).toBe(
       Buffer.from(whole).toString("latin1"),
     );
   await fc.assert(
@@ -106,13 +106,24 @@ test("documents stay right when they outgrow all that is kept", async () => {
   const [shared, ...others] = named(Array.from({ length: 14 }, (_, index) => script(index)));
   const requests = [...others, ...others].map(async (other) => {
     const document = await render(plainDocument(RENDERERS[0]), "r", [shared, other]);
-    return Buffer.from(renderPlatformData([shared, other])["vendor-data"]).equals(document);
+    return Buffer.from(renderPlatformData([shared, other])["vendor-data"]).equals(document.body);
   });
   expect(await Promise.all(requests)).not.toContain(false);
   const again = await render(plainDocument(RENDERERS[0]), "r", [shared, others[0]]);
   expect(
-    Buffer.from(again).toString() === renderPlatformData([shared, others[0]])["vendor-data"],
+    Buffer.from(again.body).toString() === renderPlatformData([shared, others[0]])["vendor-data"],
   ).toBe(true);
+});
+
+test("among more documents than fit, only one that is soon asked for again is kept", async () => {
+  const render = cacheDocuments();
+  const layers = named([{ files: [{ kind: "script", content: "x".repeat(2 ** 20) }] }]);
+  const ask = (revision) => render(plainDocument(RENDERERS[0]), `${revision}`, layers);
+  const first = await ask("first");
+  for (let index = 0; index < 20; index++) await ask(index);
+  const [once, twice] = [await ask(10), await ask(10)];
+  expect([first, once, twice].map(({ isPopular }) => isPopular)).toEqual([true, false, true]);
+  expect((await ask(10)) === twice).toBe(true);
 });
 
 test("an outline outlasts its document, but not for ever", async () => {
