@@ -61,11 +61,13 @@ test("of two commands that lack the same packages one installs them, beside thos
 });
 
 test("a changed lock file is followed, and npm pack installs what it lacks", async () => {
-  const change = "npm install --package-lock-only --ignore-scripts --no-audit jose@6.1.0";
+  // The source must compile against the older version, so this is a package with a tiny interface.
+  const change =
+    "npm install --package-lock-only --ignore-scripts --no-audit fastest-levenshtein@1.0.14";
   await user.run(checkout, `cp package.json package-lock.json .. && ${change}`);
   expect((await user.run(checkout, "npm pack --silent")).stdout).toMatch(/^bootseal-\S+\.tgz\n$/);
   const notices = await readFile(join(checkout, "dist/cli/THIRD-PARTY-NOTICES.txt"), "utf8");
-  expect(notices.match(/^jose .*/gm)).toEqual(["jose 6.1.0"]);
+  expect(notices.match(/^fastest-levenshtein .*/gm)).toEqual(["fastest-levenshtein 1.0.14"]);
   await user.run(checkout, "npm run -s bootseal -- --version");
 });
 
