@@ -1,3 +1,4 @@
+import { countBelow } from "../count-below.ts";
 import type { ReleaseRange } from "../selector/release.ts";
 
 export interface RangeEntry {
@@ -51,11 +52,6 @@ export function collectCovering(
 
 /** The span that holds a rank, or -1 if the rank is below them all. */
 function spanOf(edges: string[], rank: string): number {
-  let low = 0;
-  for (let high = edges.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if ((edges[middle] as string) <= rank) low = middle + 1;
-    else high = middle;
-  }
-  return low - 1;
+  const below = countBelow(edges, rank);
+  return edges[below] === rank ? below : below - 1;
 }
