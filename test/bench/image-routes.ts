@@ -1,6 +1,7 @@
 import { decodeProtectedHeader } from "jose";
 import { catalogOf, fleetQueries, freshNonce, unseenQueries } from "./catalogs.ts";
 import { brokerWith, startServer } from "./hosts.ts";
+import { sendLoad } from "./load.ts";
 import { interleave, printTable } from "./measure.ts";
 
 const ROUTES = [
@@ -89,14 +90,19 @@ export async function benchReplies(host, { rounds, peer }) {
 export async function benchCatalogSize(host, { rounds }) {
   await using small = await brokerWith(host, catalogOf(10));
   await using large = await brokerWith(host, catalogOf(10_000));
+  // Sets that never come again would push the others out of a cache that they shared.
+  await using flooded = await brokerWith(host, catalogOf(10_000));
   const rows = [];
   for (const { name, path, os } of ROUTES) {
     const load = (server, spread, mix?) => {
       const query = unseenQueries(spread, os, mix);
       return { server, next: () => path(query()) };
     };
+    const spread = load(large, 9995);
+    // Nearly every set is asked for once first. The last case shows what a first request costs.
+    await sendLoad(large.url, 60_000, spread.next);
     const [few, ...others] = await interleave(
-      [load(small, 5), load(large, 100), load(large, 9995), load(large, 9995, true)],
+      [load(small, 5), load(large, 100), spread, load(flooded, 9995, true)],
       rounds,
     );
     rows.push([name, few.cpu, ...others.flatMap((it) => [it.cpu, it.ratioTo(few)])]);

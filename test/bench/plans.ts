@@ -7,6 +7,7 @@ const LAYERS = [10, 100, 1000, 10_000];
 // This makes a layer about 1.5 KB.
 const FILES_EACH = 18;
 const IMAGE = "/image-data?os=debian&release=100&label.pool=p1";
+const HEAPS_MB = [24, 48, 72, 96];
 const WARM_REQUESTS = 200;
 const read = (path) => readFileSync(path, "utf8");
 
@@ -33,14 +34,14 @@ async function onWorkerd(files) {
 }
 
 /** workerd sets no memory limit locally, so the same V8 in Node stands in for it. */
-async function fitsInHeap(files, megabytes) {
-  await using broker = await startBroker({
-    settings: { NODE_OPTIONS: `--max-old-space-size=${megabytes}` },
-  });
-  return await broker.publish(files).then(
-    () => "yes",
-    () => "no",
-  );
+async function heapNeeded(files) {
+  for (const megabytes of HEAPS_MB) {
+    await using broker = await startBroker({
+      settings: { NODE_OPTIONS: `--max-old-space-size=${megabytes}` },
+    });
+    if (await broker.publish(files).catch(() => false)) return `${megabytes}`;
+  }
+  return "more";
 }
 
 async function peakOnAzure(files) {
@@ -56,10 +57,10 @@ export async function benchPlans() {
   for (const count of LAYERS) {
     const files = catalogOf(count, { filesEach: FILES_EACH });
     const size = Object.values(files).join("").length / 1000;
-    const memory = [await fitsInHeap(files, 64), await peakOnAzure(files)];
+    const memory = [await heapNeeded(files), await peakOnAzure(files)];
     rows.push([count, size, ...(await onWorkerd(files)), ...memory]);
   }
   const times = ["Publish, ms", "First reply, ms", "Later replies, ms"];
-  const header = ["Layers", "KB", ...times, "Fits a 64 MB heap", "Azure's peak, MB"];
+  const header = ["Layers", "KB", ...times, "Heap, MB", "Azure's peak, MB"];
   printTable("The cost of a publish", header, rows);
 }
