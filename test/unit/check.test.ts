@@ -183,6 +183,7 @@ test.each([
     cloudConfig("write_files: [{ path: /a, permissions: 0644 }, { path: /b, permissions: '644' }]"),
   ],
   ["a.yaml", template("#cloud-config\nrsyslog:\n  packages: [rsyslog]")],
+  ["a.yaml", template("#cloud-config\n{% if a -%}\nrsyslog:\n  packages: [rsyslog]\n{% endif %}")],
   ["a.sh", '#!/bin/sh\necho "root:$PASSWORD" | chpasswd\ncurl "https://me:$TOKEN@example.com"'],
   ["a.yaml", `---\n${cloudConfig("ntp: {}")}`],
   [

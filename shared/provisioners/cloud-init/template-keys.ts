@@ -7,17 +7,17 @@ interface TemplateKey {
   startsLine: boolean;
 }
 
-// A key starts a line or follows a statement. One that ends in -%} trims the line break and the
-// blanks after it too. The bounds keep the search linear.
-const KEY = /(^|%\}|^\{%.{0,200}?-%\}\s{0,8}\n)([ \t]{0,64})["']?([\w-]{1,64})["']? *:/gm;
+// A key follows a statement or starts a line. A statement that starts a line and ends in -%} trims
+// the white space after it, so the next key starts that line. The bounds keep the search linear.
+const KEY = /(?:(%\})|^(\{%.{0,200}?-%\}\s{1,72})?)([ \t]{0,64})["']?([\w-]{1,64})["']? *:/gm;
 
 /** Finds the keys at any depth. */
 export function templateKeys(template: string): TemplateKey[] {
   return Array.from(
     template.matchAll(KEY),
-    ({ 1: tagEnd = "", 2: blanks = "", 3: name = "", index }) => ({
+    ({ 1: tagEnd, 2: trimmed = "", 3: blanks = "", 4: name = "", index }) => ({
       name,
-      offset: index + tagEnd.length,
+      offset: index + trimmed.length,
       indent: blanks.length,
       startsLine: !tagEnd,
     }),
