@@ -36,7 +36,7 @@ test.each([
 test("another TPM that names this one's EK cannot open the reply", async () => {
   const other = createMachine("tpm", amd);
   const fields = ({ ek }, nonce) => ({ ...other.evidence(nonce), ek });
-  expect(await outcome({ ...machine, unseal: other.unseal }, { fields })).toMatch(/oaep/i);
+  expect(await outcome({ ...machine, unseal: other.unseal }, { fields })).toMatch("another EK");
   expect(await outcome(machine, { fields })).toMatch("another AK");
 });
 

@@ -74,12 +74,21 @@ export function createTpm() {
   );
   const ak = createAk();
 
+  function openSeed(sealed) {
+    const oaep = { key: privateKey, oaepHash: "sha256", oaepLabel: Buffer.from("IDENTITY\0") };
+    try {
+      return privateDecrypt(oaep, sealed);
+    } catch (cause) {
+      // OpenSSL's own message depends on which of the two random moduli is the larger.
+      throw new Error("the credential is for another EK", { cause });
+    }
+  }
+
   /** TPM2_ActivateCredential, which knows only this TPM's own AK. */
   function activate(wrapped) {
     const end = 2 + wrapped.readUInt16BE();
     const [integrity, identity] = [wrapped.subarray(4, 36), wrapped.subarray(36, end)];
-    const oaep = { key: privateKey, oaepHash: "sha256", oaepLabel: Buffer.from("IDENTITY\0") };
-    const seed = privateDecrypt(oaep, wrapped.subarray(end + 2));
+    const seed = openSeed(wrapped.subarray(end + 2));
     const name = Buffer.concat([hex("000b"), sha256(ak.area.subarray(2))]);
     const hmac = (key, ...parts) => createHmac("sha256", key).update(Buffer.concat(parts)).digest();
     const derive = (label, context, bits) =>
