@@ -8,7 +8,7 @@ import { validateIgnition } from "./support/ignition.ts";
 const NEWEST_SPEC = process.env.IGNITION_VALIDATE ? 6 : 3;
 const COUNT = 300;
 
-// What Bootseal refuses though ignition-validate does not. docs/ignition-configs.md gives the
+// What Bootseal refuses though ignition-validate does not. docs/check.md gives the
 // reasons.
 const OWN_RULES = [
   /^a layer may not use (?:merge|replace)/,

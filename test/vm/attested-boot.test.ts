@@ -17,7 +17,7 @@ import { BOOT_MS } from "./support/verifying.ts";
 const SECRET = "the secret is 42";
 const cwd = await scratchFolder("guide");
 const at = (name) => join(cwd, name);
-const block = (marker) => ["bash", "-ec", codeBlock("docs/attested-boot.md", marker)];
+const block = (marker) => ["bash", "-ec", codeBlock("docs/hardware-attestation.md", marker)];
 const wrapper = (command) => ({ content: `#!/bin/sh\nexec ${command}\n`, mode: 0o755 });
 const env = {};
 const servers = {};

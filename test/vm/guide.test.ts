@@ -38,7 +38,7 @@ test("the guide from register to ssh works as written on Debian 12, with no erro
   onTestFinished(() => void process.kill(pid, "SIGKILL"));
 
   const logIn = async () => {
-    const result = await run(block("known_hosts"), { cwd, env, timeoutMs: 600_000 });
+    const result = await run(block("accept-new"), { cwd, env, timeoutMs: 600_000 });
     if (!result.stdout) throw new Error(result.stderr);
     return result;
   };
