@@ -10,6 +10,7 @@ import { CLI, outputOf, start } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { configureTpmCa } from "../support/swtpm.ts";
 import { chooseAccelerator } from "./support/accelerator.ts";
+import { holdGuidePorts } from "./support/guide-ports.ts";
 import { baseImage } from "./support/image.ts";
 import { OVMF_VARIABLES, ukifyCommand, variablesWithSystemdOptions } from "./support/uefi.ts";
 import { BOOT_MS } from "./support/verifying.ts";
@@ -21,6 +22,7 @@ const block = (marker) => ["bash", "-ec", codeBlock("docs/hardware-attestation.m
 const wrapper = (command) => ({ content: `#!/bin/sh\nexec ${command}\n`, mode: 0o755 });
 const env = {};
 const servers = {};
+const ports = await holdGuidePorts();
 const step = (marker, more = {}) =>
   outputOf(block(marker), { cwd, env: { ...env, ...more }, timeoutMs: BOOT_MS });
 const changedStep = (marker, from, to) =>
@@ -92,7 +94,10 @@ beforeAll(async () => {
   });
 });
 
-afterAll(() => Promise.all(Object.values(servers).map((it) => it.stop())));
+afterAll(async () => {
+  await Promise.all(Object.values(servers).map((it) => it.stop()));
+  await ports.stop();
+});
 
 afterEach(async () => {
   try {

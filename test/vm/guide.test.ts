@@ -1,6 +1,6 @@
 import { copyFile, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, expect, onTestFinished, test, vi } from "vitest";
 import { requireLoopbackOnly } from "../guests/support/loopback.ts";
 import { folderOf } from "../support/catalog.ts";
 import { codeBlock } from "../support/docs.ts";
@@ -8,11 +8,16 @@ import { CLI, run, start } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { chooseAccelerator } from "./support/accelerator.ts";
 import { createDisk } from "./support/disk.ts";
+import { holdGuidePorts } from "./support/guide-ports.ts";
 import { baseImage } from "./support/image.ts";
 import { KERNEL_ARGS } from "./support/qemu.ts";
 
 const block = (marker) => ["bash", "-ec", codeBlock("docs/instances.md", marker)];
 const wrapper = (command) => ({ content: `#!/bin/sh\nexec ${command} "$@"\n`, mode: 0o755 });
+
+// This waits outside the test, so that it does not use up the test's time.
+const ports = await holdGuidePorts();
+afterAll(() => ports.stop());
 
 test("the guide from register to ssh works as written on Debian 12, with no error from the starter", async () => {
   // The guide does not restrict its guest's network, so the test itself must have only loopback.
