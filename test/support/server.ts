@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import http from "node:http";
 import https from "node:https";
+import { connect, createServer } from "node:net";
 import { text } from "node:stream/consumers";
 
 /** Serves HTTP on a free port of loopback, or on a Unix socket. With a certificate it is HTTPS. */
@@ -27,8 +28,17 @@ export async function startStandIn(answer, options?) {
   return { ...server, requests };
 }
 
+/**
+ * Returns a port of loopback that refuses connections until a server asks for it by number. An idle
+ * connection stays on it, so that the system does not give it to another test meanwhile.
+ */
 export async function freePort() {
-  const { port, stop } = await serve();
-  await stop();
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  const client = connect(port, "127.0.0.1").unref();
+  const [[accepted]] = await Promise.all([once(server, "connection"), once(client, "connect")]);
+  accepted.unref();
+  server.close();
   return port;
 }
