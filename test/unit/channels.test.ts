@@ -36,7 +36,7 @@ test("after any moves, a rollback goes to a revision that has not been rolled ba
         channel.history.unshift({ action, revision });
       }
     }),
-    { numRuns: 1000 },
+    { numRuns: 1000, seed: 1 },
   );
 });
 

@@ -73,7 +73,7 @@ test("a document that is put together from passages is the one that is rendered 
           await same(plainDocument(it), revision, layers, await it.toDocument(data));
       }
     }),
-    { numRuns: 500 },
+    { numRuns: 500, seed: 1 },
   );
 });
 

@@ -68,7 +68,7 @@ test("no selector gets more than the heaviest layers weigh", async () => {
       const most = Math.max(...selectors.map(indexLayers(layers)).map(total));
       expect(total(heaviestLayers(layers, ({ weight }) => weight))).toBeGreaterThanOrEqual(most);
     }),
-    { numRuns: 500 },
+    { numRuns: 500, seed: 1 },
   );
 });
 

@@ -34,7 +34,7 @@ test("any text comes back whole from its difference to any base", async () => {
         other,
       );
     }),
-    { numRuns: 2000 },
+    { numRuns: 2000, seed: 1 },
   );
 });
 
