@@ -28,6 +28,9 @@ export default defineConfig({
   test: {
     maxWorkers: 2,
     globalSetup: "test/support/scratch-setup.ts",
+    // Removing the run's files counts against this, and can take longer than the default of 10 s.
+    teardownTimeout: 2 * MINUTE,
+    expect: { poll: { timeout: MINUTE } },
     projects: [
       project("unit", MINUTE),
       project("contract", 3 * MINUTE),

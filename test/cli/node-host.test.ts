@@ -41,7 +41,7 @@ describe.each([
     let said = "";
     child.stderr.on("data", (chunk) => (said += chunk));
     const listening = () => /Listening on (\S+)\n/.exec(said)?.[1];
-    await expect.poll(listening, { timeout: 60_000 }).toBeDefined();
+    await expect.poll(listening).toBeDefined();
     return {
       ...createClient(listening(), keys),
       url: listening(),
@@ -139,7 +139,7 @@ describe.each([
     host.child.stderr.destroy();
     for (const count of [1, 2]) {
       expect((await host.request("/healthz")).status).toBe(200);
-      await expect.poll(host.dropped, { timeout: 60_000 }).toBe(count);
+      await expect.poll(host.dropped).toBe(count);
     }
     expect(await host.stop()).toBe(0);
   });
@@ -160,7 +160,7 @@ describe.each([
     host.child.stdout.on("data", (chunk) => (log += chunk));
     const count = (text) => log.split(text).length - 1;
     const dropped = await host.dropped();
-    await expect.poll(() => count('"/vendor-data"'), { timeout: 60_000 }).toBe(REQUESTS - dropped);
+    await expect.poll(() => count('"/vendor-data"')).toBe(REQUESTS - dropped);
     await Promise.all([host.stop(), once(host.child.stdout, "end")]);
     const warnings = [...log.matchAll(/"log-lines-dropped","lines":(\d+)/g)];
     expect(warnings.reduce((sum, [, lines]) => sum + Number(lines), 0)).toBe(dropped);

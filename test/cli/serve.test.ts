@@ -45,11 +45,9 @@ test("it publishes each good change, and keeps the last good one through a bad o
   const catalog = await folderOf(marked("one"));
   await using server = await serve(await scratchFolder("serve"), catalog);
   await writeFiles(catalog, marked("two"));
-  await expect.poll(server.vendorData, { timeout: 30_000 }).toContain("two");
+  await expect.poll(server.vendorData).toContain("two");
   await writeFiles(catalog, { "10-mark/mark.yaml": cloudConfig("runcmds: []") });
-  await expect
-    .poll(server.output, { timeout: 30_000 })
-    .toMatch(/mark\.yaml:2: error.*Not published/s);
+  await expect.poll(server.output).toMatch(/mark\.yaml:2: error.*Not published/s);
   expect(await server.vendorData()).toContain("two");
 });
 
@@ -101,10 +99,10 @@ test("a rollback outlasts a restart and a saved file, until the catalog changes 
   {
     await using first = await serve(cwd, catalog);
     await writeFiles(catalog, marked("faulty"));
-    await expect.poll(first.vendorData, { timeout: 30_000 }).toContain("faulty");
+    await expect.poll(first.vendorData).toContain("faulty");
     await first.cli("rollback");
     await writeFiles(catalog, { "README.md": "Notes", ...marked("faulty") });
-    await expect.poll(first.output, { timeout: 30_000 }).toContain("was rolled back");
+    await expect.poll(first.output).toContain("was rolled back");
   }
   await using second = await serve(cwd, catalog);
   expect(second.output()).toMatch(/Not published: revision \w+ was rolled back.*bootseal publish/);
@@ -113,5 +111,5 @@ test("a rollback outlasts a restart and a saved file, until the catalog changes 
   expect(await second.vendorData()).toContain("faulty");
   await second.cli("rollback");
   await writeFiles(catalog, marked("mended"));
-  await expect.poll(second.vendorData, { timeout: 30_000 }).toContain("mended");
+  await expect.poll(second.vendorData).toContain("mended");
 });

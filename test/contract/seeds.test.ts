@@ -85,7 +85,7 @@ onEveryHost({}, (broker) => {
       404,
       "unknown-route",
     );
-    await expect.poll(broker.output, { timeout: 20_000 }).toContain(requestId);
+    await expect.poll(broker.output).toContain(requestId);
     expect(
       broker.output().match(/"route":"\/seed\/\{token\}\/meta-data".*"instance":"alpine"/g),
     ).toHaveLength(2);
@@ -174,7 +174,7 @@ onEveryHost({}, (broker) => {
     });
     for (const part of [...PARTS, "no-such-part"]) await broker.text(seedUrl + part);
     await broker.text("/vendor-data?os=last");
-    await expect.poll(broker.output, { timeout: 20_000 }).toContain('"os":"last"');
+    await expect.poll(broker.output).toContain('"os":"last"');
 
     const lines = logLinesOf(broker).filter(({ instance }) => instance === "logged");
     expect(lines.map(({ route }) => route)).toEqual([

@@ -81,7 +81,7 @@ test("a deletion that a reader keeps from being erased fails, and is erased when
   other.exec("BEGIN; SELECT * FROM objects");
   await expect(store.delete("instances/a")).rejects.toThrow("another program");
   other.exec("COMMIT");
-  await expect.poll(() => marksOnDisk(path), { timeout: 50_000 }).toEqual([]);
+  await expect.poll(() => marksOnDisk(path)).toEqual([]);
 });
 
 test("a deletion that a crash left in the log is erased at the next start", async () => {
@@ -93,5 +93,5 @@ test("a deletion that a crash left in the log is erased at the next start", asyn
   for (const suffix of ["", "-wal"]) copyFileSync(path + suffix, crashed + suffix);
   expect(await marksOnDisk(crashed)).toEqual(["<1>"]);
   await using _ = openSqliteStore(crashed);
-  await expect.poll(() => marksOnDisk(crashed), { timeout: 50_000 }).toEqual([]);
+  await expect.poll(() => marksOnDisk(crashed)).toEqual([]);
 });
