@@ -2,32 +2,27 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { describe, expect, test, vi } from "vitest";
-import { fetchImageData, fetchInstanceData } from "../../infra/guest/exchange.ts";
+import { createInPlaceRecipient } from "../../infra/guest/in-place.ts";
 import { limits } from "../../shared/limits.ts";
+import { randomSecret } from "../../shared/signing/claims.ts";
+import { splitCompact } from "../../shared/signing/compact.ts";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import { EARLY_ENDS, honest, httpReply, raw } from "../support/guest-proxy.ts";
 import { AGENT, RUNTIME, run } from "../support/process.ts";
 
-const { broker, proxy, web, createGuest, expectFailure } = await setUpFetching();
+const { broker, proxy, web, createGuest, fetchInProcess, expectFailure } = await setUpFetching();
 const [PROGRAM, ...SCRIPT] = AGENT;
 
 // For a reply of unknown length the agent reserves room up to the limit. At the real limit,
 // thousands of such replies keep this process busy collecting garbage.
 vi.spyOn(limits, "replyBytes", "get").mockReturnValue(64 * 1024);
 
-const exchange = () => ({
-  url: proxy.url,
-  trust: broker.keys.trust,
-  signal: new AbortController().signal,
-});
-const asWeb = { delivery: "token", obtain: async () => web.token };
-
 describe.each([
-  ["an image", [], () => fetchImageData(exchange(), { os: "debian" })],
-  ["an instance", AS_WEB, () => fetchInstanceData(exchange(), asWeb)],
-])("a fetch for %s", (_, args, attempt) => {
+  ["an image", []],
+  ["an instance", AS_WEB],
+])("a fetch for %s", (_, args) => {
   const outcome = () =>
-    attempt().then(
+    fetchInProcess(args).then(
       () => "ok",
       (error) => `${error.name} ${error.code}`,
     );
@@ -39,24 +34,21 @@ describe.each([
 
   // These two run in this process, since they make thousands of exchanges. The native agent has
   // tests of its own for them.
-  test.runIf(RUNTIME === "node")(
-    "refuses a good body unless its status is 200",
-    async () => {
-      for (let status = 0; status < 1000; status++) {
-        const digits = String(status).padStart(3, "0");
-        proxy.behave = async (request) =>
-          raw(httpReply(digits, await honest(request), true))(request);
-        expect(await outcome(), digits).toMatch(
-          status === 200 ? /^ok$/ : /^BootsealError (failed|unreachable)$/,
-        );
-      }
-    },
-    120_000,
-  );
+  test.runIf(RUNTIME === "node")("refuses a good body unless its status is 200", async () => {
+    for (let status = 0; status < 1000; status++) {
+      const digits = String(status).padStart(3, "0");
+      proxy.behave = async (request) =>
+        raw(httpReply(digits, await honest(request), true))(request);
+      expect(await outcome(), digits).toMatch(
+        status === 200 ? /^ok$/ : /^BootsealError (failed|unreachable)$/,
+      );
+    }
+  });
 
   test.runIf(RUNTIME === "node").each([
-    // Here the hang-up itself ends the body, so only verification can tell that it is short.
-    ["no length", (body) => `HTTP/1.1 200 OK\r\n\r\n${body}`, Infinity],
+    // Here the hang-up itself ends the body, so only verification can tell that it is short. These
+    // edges cover all of an image's reply. The middle of an instance's has its own test below.
+    ["no length", (body) => `HTTP/1.1 200 OK\r\n\r\n${body}`, 1000],
     // Here HTTP itself notices a short body, so only the first and last 70 bytes are tried.
     ["a length", (body) => httpReply(200, body), 70],
     [
@@ -65,22 +57,19 @@ describe.each([
         `HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n${body.length.toString(16)}\r\n${body}\r\n0\r\n\r\n`,
       70,
     ],
-  ])(
-    "fails on a hang-up at any byte of a reply with %s",
-    async (_, frame, edge) => {
-      let length = Infinity;
-      for (let sent = 0; sent <= length; sent = sent === edge ? length - edge : sent + 1) {
-        proxy.behave = async (request) => {
-          const bytes = frame(await honest(request));
-          length = bytes.length;
-          raw(bytes.slice(0, sent))(request);
-        };
-        const result = await outcome();
-        expect(result, `after ${sent} bytes`).toMatch(sent === length ? /^ok$/ : /^BootsealError /);
-      }
-    },
-    600_000,
-  );
+  ])("fails on a hang-up at any byte of a reply with %s", async (_, frame, edge) => {
+    let length = Infinity;
+    for (let sent = 0; sent <= length; sent++) {
+      if (sent > edge) sent = Math.max(sent, length - edge);
+      proxy.behave = async (request) => {
+        const bytes = frame(await honest(request));
+        length = bytes.length;
+        raw(bytes.slice(0, sent))(request);
+      };
+      const result = await outcome();
+      expect(result, `after ${sent} bytes`).toMatch(sent === length ? /^ok$/ : /^BootsealError /);
+    }
+  });
 
   test.each(["SIGTERM", "SIGINT", "SIGHUP", "SIGKILL"])(
     "writes nothing when %s ends it",
@@ -108,6 +97,26 @@ describe.each([
     ]);
   });
 });
+
+// An instance's reply is too long to fetch again for each of its bytes.
+test.runIf(RUNTIME === "node")(
+  "an instance's reply that is cut at any byte does not open",
+  async () => {
+    const { key, decrypt } = createInPlaceRecipient();
+    const body = JSON.stringify({
+      delivery: "token",
+      credential: web.token,
+      nonce: randomSecret(),
+      key,
+    });
+    const jwe = await (await broker.request("/instance-data", { method: "POST", body })).bytes();
+    for (let length = 0; length < jwe.length; length++)
+      expect(() => decrypt(jwe.slice(0, length)), `after ${length} bytes`).toThrow(
+        "not encrypted to",
+      );
+    expect(splitCompact(decrypt(jwe), 3)).toBeDefined();
+  },
+);
 
 // Only on Node can a test replace a function inside the program.
 test.runIf(RUNTIME === "node")(

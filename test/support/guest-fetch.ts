@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { fetchImageData, fetchInstanceData } from "../../infra/guest/exchange.ts";
 import { cloudConfig, folderOf, marked } from "./catalog.ts";
 import { brokerForFile, proxyForFile } from "./file-broker.ts";
 import { AGENT, run } from "./process.ts";
@@ -50,6 +51,14 @@ export async function setUpFetching(settings = {}) {
     };
   }
 
+  /** Makes one attempt with the agent's own code, for `AS_WEB` or for an image, and starts no program. */
+  function fetchInProcess(args, url = proxy.url) {
+    const attempt = { url, trust: broker.keys.trust, signal: new AbortController().signal };
+    return args === AS_WEB
+      ? fetchInstanceData(attempt, { delivery: "token", obtain: async () => web.token })
+      : fetchImageData(attempt, { os: "debian", release: "12" });
+  }
+
   async function expectFailure(guest, args, code, reason, url?) {
     const result = await guest.fetch(args, url);
     expect(result).toMatchObject({
@@ -62,5 +71,14 @@ export async function setUpFetching(settings = {}) {
     expect(existsSync(guest.out)).toBe(false);
   }
 
-  return { broker, proxy, revision: broker.revision, web, bare, createGuest, expectFailure };
+  return {
+    broker,
+    proxy,
+    revision: broker.revision,
+    web,
+    bare,
+    createGuest,
+    fetchInProcess,
+    expectFailure,
+  };
 }
