@@ -2,13 +2,14 @@ import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { BootsealError } from "../../shared/errors.ts";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import { honest, httpReply, raw, startProxy } from "../support/guest-proxy.ts";
 import { AGENTS, run } from "../support/process.ts";
 import { ODD_REPLIES } from "./support/odd-replies.ts";
 import { inParallel, UNDER_VALGRIND } from "./support/runners.ts";
 
-const { broker, createGuest } = await setUpFetching();
+const { broker, createGuest, fetchInProcess } = await setUpFetching();
 
 const chunk = (text) => `${text.length.toString(16)}\r\n${text}\r\n`;
 const CHUNKED = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
@@ -66,18 +67,26 @@ const mangling = fc.record({
 const manglings = (numRuns) => fc.sample(fc.noBias(mangling), { seed: 1, numRuns });
 const apply = (text, [at, cut, insert]) => text.slice(0, at) + insert + text.slice(at).slice(cut);
 
-async function fetchThrough(agent, { args, frame, edits }) {
-  await using proxy = await startProxy(broker);
+async function startMangler({ frame, edits }) {
+  const proxy = await startProxy(broker);
   proxy.behave = async (request) => {
     // The agent tries again after some failures. A refusal then ends its run.
     if (proxy.requests.length > 1) return void request.response.writeHead(418).end();
     const bytes = Buffer.from(edits.reduce(apply, frame(await honest(request))), "latin1");
     raw(bytes)(request);
   };
+  return proxy;
+}
+
+async function fetchThrough(agent, reply) {
+  await using proxy = await startMangler(reply);
   const guest = await createGuest();
-  const { code, stderr } = await run([...agent, ...guest.call(args, proxy.url)], guest.options);
+  const { code, stderr } = await run(
+    [...agent, ...guest.call(reply.args, proxy.url)],
+    guest.options,
+  );
   const written = existsSync(guest.out) && (await guest.read("vendor-data"));
-  // Removing thousands of folders at the end would take longer than vitest waits.
+  // Thousands of these folders would otherwise pile up until the run ends.
   await rm(guest.folder, { recursive: true });
   return { code, stderr, written };
 }
@@ -89,13 +98,25 @@ const REFUSED = {
 };
 const honestly = (args) => fetchThrough(AGENTS.node, { args, frame: FRAMINGS[0], edits: [] });
 const [IMAGE, INSTANCE] = [await honestly([]), await honestly(AS_WEB)];
+const truthFor = ({ args }) => (args === AS_WEB ? INSTANCE : IMAGE);
 
 /** Checks that a fetch ends in the true data or in one of the agent's own errors, and says which. */
 async function isAcceptedBy(agent, reply, name) {
   const result = await fetchThrough(agent, reply);
-  const truth = reply.args === AS_WEB ? INSTANCE : IMAGE;
-  expect.soft(result, name).toEqual(result.code === 0 ? truth : REFUSED);
+  expect.soft(result, name).toEqual(result.code === 0 ? truthFor(reply) : REFUSED);
   return result.code === 0;
+}
+
+/** The same check of the agent's code in this process, since starting Node costs eight native runs. */
+async function isAcceptedOnNode(reply, name) {
+  await using proxy = await startMangler(reply);
+  const result = await fetchInProcess(reply.args, proxy.url).then(
+    ({ claims }) => claims["vendor-data"],
+    (error) => error,
+  );
+  if (result instanceof BootsealError) return false;
+  expect.soft(result, name).toBe(truthFor(reply).written);
+  return true;
 }
 
 test.each([
@@ -105,13 +126,13 @@ test.each([
   "%s end as on Node, in the true data or in one of the agent's own errors",
   async (_, agent, count) => {
     const whole = [[], AS_WEB].map((args) => ({ args, frame: FRAMINGS[1], edits: [] }));
-    const verdicts = await inParallel([...whole, ...(await manglings(count))], 8, async (it) => {
+    const verdicts = await inParallel([...whole, ...(await manglings(count))], 32, async (it) => {
       const name = JSON.stringify(it.edits).slice(0, 200);
       // Each fetch gets its own random reply, in which an edit may happen to put a character in place
       // of its equal. A difference between the parsers shows every time.
       for (let tries = 0; tries < 20; tries++) {
         const verdict = await isAcceptedBy(agent, it, name);
-        if (verdict === (await isAcceptedBy(AGENTS.node, it, name))) return verdict;
+        if (verdict === (await isAcceptedOnNode(it, name))) return verdict;
       }
       expect.soft(name, "the agents disagree").toBeUndefined();
     });
@@ -119,7 +140,7 @@ test.each([
   },
 );
 
-// Node takes too long to start for all of these, so only the first thousand are compared with it.
+// To save time, only the first thousand are compared with Node.
 test("9,000 more end in the true data or in one of the agent's own errors", async () => {
   await inParallel((await manglings(10_000)).slice(1000), 32, (it) =>
     isAcceptedBy(AGENTS.native, it, JSON.stringify(it.edits).slice(0, 200)),
