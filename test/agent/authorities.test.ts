@@ -14,8 +14,8 @@ const having = (extension) => ({ extensions: [extension] });
 const onCurve = (name) => ({ key: `ec -pkeyopt ec_paramgen_curve:${name}` });
 const CONSTRAINED = having("nameConstraints=critical,permitted;DNS:localhost");
 
-/** Which agents fetch through this chain, and whether install-guest objects to its root. */
-async function verdictsOn(options) {
+/** Checks which agents fetch through this chain, and whether install-guest objects to its root. */
+async function expectVerdicts(options, expected) {
   const chain = await createChain(options);
   await using proxy = await startProxy(broker, chain);
   const verdicts = {
@@ -23,11 +23,12 @@ async function verdictsOn(options) {
   };
   for (const [name, agent] of Object.entries(AGENTS)) {
     const guest = await createGuest();
-    const args = ["--ca", chain.ca, "--deadline", "3"];
+    // An agent that refuses a certificate tries again until its deadline.
+    const args = ["--ca", chain.ca, "--deadline", expected[name] ? "60" : "3"];
     const call = guest.call(args, `https://localhost:${proxy.port}`);
     verdicts[name] = (await run([...agent, ...call], guest.options)).code === 0;
   }
-  return verdicts;
+  expect(verdicts).toEqual(expected);
 }
 
 test.concurrent.each([
@@ -44,7 +45,7 @@ test.concurrent.each([
     "certificatePolicies=1.2.3.4",
   ].map((it) => [it, having(it)]),
 ])("a CA with %s works on both runtimes", async (_, root) => {
-  expect(await verdictsOn({ root })).toEqual({ node: true, native: true, objects: false });
+  await expectVerdicts({ root }, { node: true, native: true, objects: false });
 });
 
 test.concurrent.each([
@@ -59,19 +60,19 @@ test.concurrent.each([
     "crlDistributionPoints=critical,URI:http://localhost/crl",
   ].map((it) => [it, having(it)]),
 ])("a CA with %s works only on Node, and install-guest knows", async (_, root) => {
-  expect(await verdictsOn({ root })).toEqual({ node: true, native: false, objects: true });
+  await expectVerdicts({ root }, { node: true, native: false, objects: true });
 });
 
 test("only Node enforces name constraints that are not critical, and install-guest knows", async () => {
   const root = having("nameConstraints=permitted;DNS:example.test");
-  expect(await verdictsOn({ root })).toEqual({ node: false, native: true, objects: true });
+  await expectVerdicts({ root }, { node: false, native: true, objects: true });
 });
 
 test.concurrent.each([
   ["an intermediate CA with critical name constraints", { intermediate: CONSTRAINED }],
   ["an Ed25519 key of the broker's", { leaf: { key: "ed25519" } }],
 ])("%s works only on Node, which --ca cannot show", async (_, options) => {
-  expect(await verdictsOn(options)).toEqual({ node: true, native: false, objects: false });
+  await expectVerdicts(options, { node: true, native: false, objects: false });
 });
 
 test("with such a CA, install-guest refuses the native runtime, and by default chooses Node", async () => {

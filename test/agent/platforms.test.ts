@@ -58,7 +58,7 @@ test.each(Object.entries(AGENTS))("the %s agent reaches a broker at ::1", async 
   ];
   for (const host of ["[::1]", "boot.example.test"]) {
     const guest = await createGuest();
-    const args = ["--ca", chain.ca, "--token-file", "web.token", "--deadline", "5"];
+    const args = ["--ca", chain.ca, "--token-file", "web.token"];
     const call = guest.call(args, `https://${host}:${server.address().port}`);
     await outputOf([...withHosts, ...agent, ...call], guest.options);
     expect(existsSync(join(guest.out, "meta-data")), host).toBe(true);

@@ -37,10 +37,18 @@ describe.each(Object.entries(AGENTS))("the %s agent finds the broker by DNS, and
       'mount --bind "$0/etc" /etc; exec "$@"',
       root,
     ];
-    const call = guest.call(["--deadline", "3", ...args], `https://${name}:${secure.port}`);
+    const call = guest.call(args, `https://${name}:${secure.port}`);
     return run([...inRoot, ...agent, ...call], guest.options);
   }
-  const refused = { code: 3, stderr: expect.stringMatching(/certificate|altnames/) };
+
+  async function expectRefusal(content, { args = [], name = NAME } = {}) {
+    // The agent tries again until its deadline.
+    const options = { args: ["--deadline", "3", ...args], name };
+    expect(await fetchWith(CA_STORES[0], content, options)).toMatchObject({
+      code: 3,
+      stderr: expect.stringMatching(/certificate|altnames/),
+    });
+  }
 
   test.each(CA_STORES)("trusts a CA among the public ones in %s", async (store) => {
     const content = [...rootCertificates, certificate.cert].join("\n");
@@ -54,16 +62,16 @@ describe.each(Object.entries(AGENTS))("the %s agent finds the broker by DNS, and
   });
 
   test("refuses a CA that the store lacks", async () => {
-    expect(await fetchWith(CA_STORES[0], other.cert)).toMatchObject(refused);
+    await expectRefusal(other.cert);
   });
 
   test("refuses a certificate for another name", async () => {
     const name = "other.example.test";
-    expect(await fetchWith(CA_STORES[0], certificate.cert, { name })).toMatchObject(refused);
+    await expectRefusal(certificate.cert, { name });
   });
 
   test("with --ca, leaves the store out", async () => {
     const args = ["--ca", other.ca];
-    expect(await fetchWith(CA_STORES[0], certificate.cert, { args })).toMatchObject(refused);
+    await expectRefusal(certificate.cert, { args });
   });
 });

@@ -257,6 +257,11 @@ describe.runIf((await run(["unshare", "--mount", "true"])).code === 0)("sync", (
     const files = () => Promise.all([KEY_FILE, "/etc/shadow", MANAGED].map(guest.read));
     const before = await files();
     await guest.update(CHANGE);
+    // The agent tries again after these until its deadline.
+    if (code === 3 || reason === "(keyset-outdated)")
+      await guest.write({
+        "/etc/bootseal/guest.json": JSON.stringify({ ...guest.settings, deadline: 2 }),
+      });
     await set(guest);
     const result = await guest.sync();
     expect(result).toMatchObject(failure(reason, code));

@@ -22,7 +22,7 @@ export async function createSyncingGuest({ broker, url }, id, record, keyFile = 
     url,
     mode: "datasource",
     tokenFile: "/etc/token",
-    deadline: 1,
+    deadline: 60,
     rebootDeadline: 0,
     syncEvery: 60,
   };
