@@ -38,7 +38,7 @@ describe.each(RELEASES)("as the datasource of %s's cloud-init", (release) => {
       "/sys/class/dmi/id/chassis_asset_tag": `${assetTag}\n`,
       ...more,
     };
-    const args = `--mode datasource --token-file /token --deadline 3 --reboot-deadline 1 --azure-wire-server ${wire.url}`;
+    const args = `--mode datasource --token-file /token --azure-wire-server ${wire.url}`;
     return { id, jail: await createVerifyingJail({ release, files }, proxy, args.split(" ")) };
   }
 

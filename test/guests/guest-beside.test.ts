@@ -27,13 +27,7 @@ describe.each(RELEASES)("beside a datasource of %s's cloud-init", (release) => {
       [`${DRIVE}/user_data`]: userData,
       [`${DRIVE}/vendor_data.json`]: JSON.stringify(cloudConfig("bootcmd: [touch /var/tmp/cloud]")),
     };
-    return createVerifyingJail({ release, cloudCfg, files }, proxy, [
-      "--mode",
-      "beside",
-      "--deadline",
-      "2",
-      ...args,
-    ]);
+    return createVerifyingJail({ release, cloudCfg, files }, proxy, ["--mode", "beside", ...args]);
   }
 
   test("the platform, the cloud and the tenant all take effect, from one fetch for each instance", async () => {

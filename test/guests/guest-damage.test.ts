@@ -55,9 +55,7 @@ describe.each(RELEASES)("under %s's cloud-init", (release) => {
       userData: btoa(cloudConfig(`# secret-of-${id}\nruncmd: [echo tenant >>/var/tmp/ran]`)),
     });
     const files = { ...NETWORKING, "/token": token, [UUID]: "uuid-1\n" };
-    const args = "--mode datasource --token-file /token --deadline 2 --reboot-deadline 1".split(
-      " ",
-    );
+    const args = ["--mode", "datasource", "--token-file", "/token"];
     const jail = await createVerifyingJail({ release, cloudCfg, files }, proxy, args);
     await jail.boot();
     await jail.write(HOST_KEY, "key");
@@ -164,12 +162,7 @@ describe.each(RELEASES)("under %s's cloud-init", (release) => {
       "/var/lib/cloud/seed/nocloud/meta-data": "instance-id: vm\n",
       "/var/lib/cloud/seed/nocloud/user-data": "",
     };
-    const jail = await createVerifyingJail({ release, files }, proxy, [
-      "--mode",
-      "beside",
-      "--deadline",
-      "2",
-    ]);
+    const jail = await createVerifyingJail({ release, files }, proxy, ["--mode", "beside"]);
     await jail.boot();
     for (const name of ["reply.json", "status.json"]) {
       await jail.write(`${STATE}/${name}`, '{"cloudInstance": "vm", "receipt": {}}');

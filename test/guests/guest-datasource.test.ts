@@ -42,16 +42,7 @@ describe.each(RELEASES)("as the datasource of %s's cloud-init", (release) => {
       "/var/lib/cloud/seed/nocloud/meta-data": "instance-id: rogue\n",
       "/var/lib/cloud/seed/nocloud/user-data": "#!/bin/sh\ntouch /var/tmp/rogue\n",
     };
-    const mode = [
-      "--mode",
-      "datasource",
-      "--token-smbios",
-      "oem",
-      "--deadline",
-      "2",
-      "--reboot-deadline",
-      "1",
-    ];
+    const mode = ["--mode", "datasource", "--token-smbios", "oem"];
     const jail = await createVerifyingJail({ release, files }, proxy, [...mode, ...args]);
     await placeIn(jail, "uuid-1", token);
     return { id, token, jail };
