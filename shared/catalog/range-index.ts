@@ -1,57 +1,41 @@
 import { countBelow } from "../count-below.ts";
 import type { ReleaseRange } from "../selector/release.ts";
+import { type Candidate, type Candidates, linked } from "./candidates.ts";
 
-export interface RangeEntry {
-  range: ReleaseRange;
-  position: number;
-}
-
-/**
- * A segment tree, in flat arrays so that a search of a large one touches little memory. The ends of
- * all the ranges cut the releases into spans. Span `i` is node `edges.length + i`, and a node's
- * parent has half its number.
- */
+/** The ends of all the ranges cut the releases into spans. */
 export interface RangeIndex {
   /** Where each span starts, in order. */
   edges: string[];
-  /** For each node, the positions of ranges that cover every span below it. */
-  covering: (number[] | undefined)[];
+  /** For each span, the layers whose ranges cover it. */
+  covering: Candidates[];
 }
 
-export function indexRanges(entries: RangeEntry[]): RangeIndex | undefined {
+/**
+ * Files each layer in a segment tree, so that a wide range is not repeated for each of its spans.
+ * Span `i` is node `edges.length + i`, and a node's parent has half its number.
+ */
+export function indexRanges(entries: [ReleaseRange, Candidate][]): RangeIndex | undefined {
   if (entries.length === 0) return undefined;
-  const edges = [...new Set(entries.flatMap(({ range }) => range))].sort();
-  const covering: RangeIndex["covering"] = new Array(2 * edges.length);
-  for (const { range, position } of entries) {
-    const add = (node: number): void => {
-      covering[node] ??= [];
-      covering[node].push(position);
-    };
-    let from = edges.length + spanOf(edges, range[0]);
-    let to = edges.length + spanOf(edges, range[1]);
+  const edges = [...new Set(entries.flatMap(([range]) => range))].sort();
+  const nodes = Array.from({ length: 2 * edges.length }, (): Candidate[] => []);
+  for (const [range, candidate] of entries) {
+    let from = edges.length + countBelow(edges, range[0]);
+    let to = edges.length + countBelow(edges, range[1]);
     // At each level, a node whose sibling is outside the range is covered by itself.
     for (; from < to; from >>= 1, to >>= 1) {
-      if (from & 1) add(from++);
-      if (to & 1) add(--to);
+      if (from & 1) nodes[from++]?.push(candidate);
+      if (to & 1) nodes[--to]?.push(candidate);
     }
   }
-  return { edges, covering };
+  // A node's list ends in its parent's, so a search never has to climb the tree.
+  const lists: Candidates[] = [];
+  for (const [node, candidates] of nodes.entries())
+    lists.push(linked(candidates, lists[node >> 1]));
+  return { edges, covering: lists.slice(edges.length) };
 }
 
-/** Adds the positions of the ranges that cover `rank`, and looks at no other. */
-export function collectCovering(
-  { edges, covering }: RangeIndex,
-  rank: string,
-  found: number[],
-): void {
-  const span = spanOf(edges, rank);
-  if (span < 0) return;
-  for (let node = edges.length + span; node > 0; node >>= 1)
-    for (const position of covering[node] ?? []) found.push(position);
-}
-
-/** The span that holds a rank, or -1 if the rank is below them all. */
-function spanOf(edges: string[], rank: string): number {
+/** The layers whose ranges cover `rank`. */
+export function coveringOf({ edges, covering }: RangeIndex, rank: string): Candidates {
   const below = countBelow(edges, rank);
-  return edges[below] === rank ? below : below - 1;
+  return covering[edges[below] === rank ? below : below - 1];
 }

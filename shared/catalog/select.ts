@@ -1,10 +1,12 @@
 import { remembered } from "../remembered.ts";
+import type { ReleaseRange } from "../selector/release.ts";
 import type { Selector } from "../selector/selector.ts";
+import { type Candidate, type Candidates, linked, toCandidate } from "./candidates.ts";
 import type { Catalog, Layer } from "./catalog.ts";
 import { refuseUndeclared } from "./declared.ts";
 import { releaseRankOf, unmetCondition } from "./match.ts";
 import { narrow, type Sorted } from "./narrow.ts";
-import { collectCovering, indexRanges, type RangeEntry, type RangeIndex } from "./range-index.ts";
+import { coveringOf, indexRanges, type RangeIndex } from "./range-index.ts";
 
 /** Finds the layers that match a selector, in order. */
 export type SelectLayers = (selector: Selector) => Layer[];
@@ -14,19 +16,12 @@ export type SelectLayers = (selector: Selector) => Layer[];
  * one further condition, such as `os`.
  */
 interface Node {
+  /** Its layers, until its first visit files them. So a cold start indexes only what it needs. */
+  unfiled: Entry[] | undefined;
   /** Layers to test one by one. */
-  candidates: number[];
-  byValue: Map<string, Map<string, Branch>>;
+  candidates: Candidates;
+  byValue: Map<string, Map<string, Node>> | undefined;
   byRelease: RangeIndex | undefined;
-}
-
-/**
- * The layers under one value of a condition. Their node is built on the first visit, so that a cold
- * start indexes only what its request needs.
- */
-interface Branch {
-  entries: Entry[];
-  node?: Node;
 }
 
 interface Entry extends Sorted {
@@ -47,22 +42,17 @@ export function indexCatalog({ layers, tables }: Catalog): SelectLayers {
 }
 
 export function indexLayers(layers: Layer[]): SelectLayers {
-  const root = buildNode(
+  const root = nodeOf(
     layers.map((layer, position) => ({ position, rest: layer.match, copies: 1 })),
   );
   return (selector) => {
-    const releaseRank = releaseRankOf(selector);
     const found: number[] = [];
-    collect(root, selector, releaseRank, found);
-    found.sort((a, b) => a - b);
-    const selected: Layer[] = [];
-    for (const position of found) {
-      const layer = layers[position] as Layer;
-      // The index only narrows the search; this test decides.
-      if (layer !== selected.at(-1) && !unmetCondition(layer, selector, releaseRank))
-        selected.push(layer);
-    }
-    return selected;
+    collect(root, selector, releaseRankOf(selector), found);
+    // A layer is found twice if its own list has a value twice, or ranges that overlap.
+    return found
+      .sort((a, b) => a - b)
+      .filter((position, index) => position !== found[index - 1])
+      .map((position) => layers[position] as Layer);
   };
 }
 
@@ -72,37 +62,48 @@ function collect(
   releaseRank: string | undefined,
   found: number[],
 ): void {
-  found.push(...node.candidates);
-  if (node.byRelease && releaseRank !== undefined)
-    collectCovering(node.byRelease, releaseRank, found);
-  if (node.byValue.size === 0) return;
+  if (node.unfiled) fileLayers(node, node.unfiled);
+  const test = (candidates: Candidates): void => {
+    for (let it = candidates; it; it = it.next) {
+      if (!it.untested || !unmetCondition({ match: it.untested }, selector, releaseRank))
+        found.push(it.position);
+    }
+  };
+  test(node.candidates);
+  if (node.byRelease && releaseRank !== undefined) test(coveringOf(node.byRelease, releaseRank));
+  if (!node.byValue) return;
   for (const [field, value] of selector.values) {
-    const branch = node.byValue.get(field)?.get(value);
-    if (!branch) continue;
-    branch.node ??= buildNode(branch.entries.splice(0));
-    collect(branch.node, selector, releaseRank, found);
+    const child = node.byValue.get(field)?.get(value);
+    if (child) collect(child, selector, releaseRank, found);
   }
 }
 
-function buildNode(entries: Entry[]): Node {
-  const candidates: number[] = [];
-  const ranges: RangeEntry[] = [];
-  const byValue: Node["byValue"] = new Map();
+function nodeOf(unfiled: Entry[]): Node {
+  return { unfiled, candidates: undefined, byValue: undefined, byRelease: undefined };
+}
+
+function fileLayers(node: Node, entries: Entry[]): void {
+  const candidates: Candidate[] = [];
+  const ranges: [ReleaseRange, Candidate][] = [];
   const isWorthSorting = entries.length >= SCAN_BELOW;
   for (const entry of entries) {
     const { position, rest } = entry;
     const next = isWorthSorting && narrow(entry);
-    const release = isWorthSorting && rest.find((it) => it.ranges)?.ranges;
+    const release = isWorthSorting ? rest.find((it) => it.ranges) : undefined;
     if (next) {
       const [exact, narrowed] = next;
-      const branches = remembered(byValue, exact.field, () => new Map());
+      node.byValue ??= new Map();
+      const children = remembered(node.byValue, exact.field, () => new Map<string, Node>());
       for (const value of exact.anyOf)
-        remembered(branches, value, () => ({ entries: [] })).entries.push(narrowed);
-    } else if (release) {
-      for (const range of release) ranges.push({ range, position });
+        remembered(children, value, () => nodeOf([])).unfiled?.push(narrowed);
+    } else if (release?.ranges) {
+      const candidate = toCandidate(position, rest.toSpliced(rest.indexOf(release), 1));
+      for (const range of release.ranges) ranges.push([range, candidate]);
     } else {
-      candidates.push(position);
+      candidates.push(toCandidate(position, rest));
     }
   }
-  return { candidates, byValue, byRelease: indexRanges(ranges) };
+  node.unfiled = undefined;
+  node.candidates = linked(candidates);
+  node.byRelease = indexRanges(ranges);
 }
