@@ -37,11 +37,13 @@ export interface StaleWarning {
 export interface Broker {
   /**
    * Answers one request. Errors become problem documents, so it does not throw. `clientAddress`
-   * gives the caller's IP address, and without it the seed routes answer nobody.
+   * gives the caller's IP address, and without it the seed routes answer nobody. `sendPieces`
+   * only saves a copy of some replies.
    */
   fetch(
     request: Request,
     clientAddress?: RequestFacts["clientAddress"],
+    sendPieces?: RequestFacts["sendPieces"],
   ): Response | Promise<Response>;
   /** Rejects if a setting is wrong. Every request then gets a 503 that names the setting. */
   ready: Promise<Services>;
@@ -76,9 +78,9 @@ export function createBroker(options: BrokerOptions): Broker {
 
   return {
     ready,
-    fetch(request, clientAddress = () => undefined) {
+    fetch(request, clientAddress = () => undefined, sendPieces) {
       const log = startLogLine(request, now());
-      const response = handle(request, { log, clientAddress });
+      const response = handle(request, { log, clientAddress, sendPieces });
       return response instanceof Promise
         ? response.then((it) => finish(log, it))
         : finish(log, response);

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Bytes } from "../../shared/bytes.ts";
+import { isWhole } from "../../shared/pieces.ts";
 import type { Query } from "../../shared/selector/selector.ts";
 import type { Document } from "./documents.ts";
 import type { LiveChannels } from "./live-channels.ts";
@@ -24,7 +25,7 @@ export class Answers {
   readonly #cache = new LRUCache<string, Answer>({
     maxSize: CACHED_BYTES,
     sizeCalculation: ({ document, signed }, url) =>
-      document.body.length + (signed?.body.length ?? 0) + 4 * url.length + ENTRY_OVERHEAD_BYTES,
+      document.length + (signed?.body.length ?? 0) + 4 * url.length + ENTRY_OVERHEAD_BYTES,
   });
 
   constructor(channels: LiveChannels) {
@@ -39,6 +40,6 @@ export class Answers {
   }
 
   set(url: string, answer: Answer): void {
-    if (answer.document.isPopular) this.#cache.set(url, answer);
+    if (isWhole(answer.document)) this.#cache.set(url, answer);
   }
 }

@@ -1,4 +1,5 @@
 import type { Context } from "hono";
+import type { Pieces } from "../../shared/pieces.ts";
 import type { Query } from "../../shared/selector/selector.ts";
 import type { ObjectStore } from "../../shared/store/object-store.ts";
 import type { RenderDocument } from "./documents.ts";
@@ -54,7 +55,11 @@ export interface RequestFacts {
   log: LogLine;
   /** The address that the platform or a trusted proxy vouches for. It may throw to refuse. */
   clientAddress: () => string | undefined;
+  sendPieces?: SendPieces | undefined;
 }
+
+/** Answers 200 with a body that is in pieces, on a host that can send them without joining them. */
+export type SendPieces = (body: Pieces, headers: Record<string, string>) => Response;
 
 /** Answers a call of the management API somewhere else, and fills in its log line. */
 export type AnswerApi = (

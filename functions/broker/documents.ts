@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
 import type { Bytes } from "../../shared/bytes.ts";
 import { idOf, type Layer } from "../../shared/catalog/catalog.ts";
+import { type Pieces, toWhole } from "../../shared/pieces.ts";
 import type { Form, OutliningRenderer } from "../../shared/provisioners/passages.ts";
 import { RENDERERS } from "../../shared/provisioners/renderers.ts";
 import { type OutlinerOf, Outlines } from "./outlines.ts";
 
 const DOCUMENT_BYTES = 8 * 1024 * 1024;
-const OUTLINE_BYTES = 16 * 1024 * 1024;
 const ENTRY_OVERHEAD_BYTES = 512;
 
 /** A kind of document that is rendered from a revision's layers alone. */
@@ -43,14 +43,12 @@ export const CLAIMS: DocumentKind = {
     ),
 };
 
-export interface Document {
-  body: Bytes;
-  /**
-   * Whether it is asked for so often that a cache would still hold it the next time. No other is
-   * kept, since memory that is dropped at once costs the garbage collector far less.
-   */
-  isPopular: boolean;
-}
+/**
+ * A document is whole if it is popular: asked for so often that a cache would still hold it the next
+ * time. Any other is left in pieces, and must not be kept, since memory that is dropped at once
+ * costs the garbage collector far less.
+ */
+export type Document = Bytes | Pieces;
 
 /** `layers` are those that the caller may see. */
 export type RenderDocument = (
@@ -64,9 +62,9 @@ export type RenderDocument = (
  * smaller, and from passages that all sets of layers share.
  */
 export function cacheDocuments(): RenderDocument {
-  const documents = new LRUCache<string, Document>({
+  const documents = new LRUCache<string, Bytes>({
     maxSize: DOCUMENT_BYTES,
-    sizeCalculation: ({ body }, key) => body.length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
+    sizeCalculation: ({ length }, key) => length + 2 * key.length + ENTRY_OVERHEAD_BYTES,
   });
   // The first request makes this, since it draws a random number, which a Worker may do only then.
   let latest: Outlines | undefined;
@@ -78,13 +76,13 @@ export function cacheDocuments(): RenderDocument {
     if (kept) return kept;
     latest ??= new Outlines();
     const outlines = latest;
-    const { body, bytesSince } = await outlines.render(key, kind.form, (of) =>
+    const { document, bytesSince } = await outlines.render(key, kind.form, (of) =>
       kind.outline(of, layers, revision),
     );
-    // An outline is of no use without its passages, so all of them are dropped together.
-    if (latest === outlines && outlines.size > OUTLINE_BYTES) latest = undefined;
-    const document = { body, isPopular: bytesSince < DOCUMENT_BYTES };
-    if (document.isPopular) documents.set(key, document);
-    return document;
+    if (latest === outlines && outlines.isFull) latest = undefined;
+    if (bytesSince >= DOCUMENT_BYTES) return document;
+    const whole = toWhole(document);
+    documents.set(key, whole);
+    return whole;
   };
 }

@@ -1,4 +1,5 @@
-import type { Bytes } from "../../shared/bytes.ts";
+import { LRUCache } from "lru-cache";
+import { measured, type Pieces } from "../../shared/pieces.ts";
 import {
   bytesHeldBy,
   type Form,
@@ -8,28 +9,43 @@ import {
 } from "../../shared/provisioners/passages.ts";
 import { remembered } from "../../shared/remembered.ts";
 
-const ENTRY_OVERHEAD_BYTES = 128;
+const KEPT_BYTES = 16 * 1024 * 1024;
+// This leaves the outlines some room, however many revisions have added passages.
+const PASSAGE_BYTES = 14 * 1024 * 1024;
+const ENTRY_OVERHEAD_BYTES = 160;
 
 export type OutlinerOf = (renderer: OutliningRenderer) => Outliner;
 
-/** A document that has been put together from its outline. */
+interface Entry {
+  outline: string;
+  /** The length of its document. */
+  length: number;
+  /** How many bytes had been filled after its last use, and after the use before that. */
+  usedAt: number;
+  usedBefore: number;
+}
+
+/** A document that has been filled in from its outline. */
 interface Filled {
-  body: Bytes;
-  /** How many bytes of other documents were put together since this one last was. */
+  document: Pieces;
+  /** How many bytes of documents were filled since this one's last use but one. */
   bytesSince: number;
 }
 
-/** Documents' outlines, and the passages that they refer to. Nothing is ever removed. */
+/** Documents' outlines, and the passages that they refer to. The oldest outlines make room. */
 export class Outlines {
   readonly #passages = new Passages();
   readonly #outliners = new Map<OutliningRenderer, Outliner>();
-  readonly #outlines = new Map<string, { outline: string; filledAt: number }>();
-  #outlineBytes = 0;
+  readonly #entries = new LRUCache<string, Entry>({
+    maxSize: KEPT_BYTES,
+    sizeCalculation: ({ outline }, key) =>
+      bytesHeldBy(key) + bytesHeldBy(outline) + ENTRY_OVERHEAD_BYTES,
+  });
   #filledBytes = 0;
 
-  /** About how many bytes this holds. */
-  get size(): number {
-    return this.#outlineBytes + this.#passages.size;
+  /** Any outline may refer to any passage, so passages can only be dropped with the whole of this. */
+  get isFull(): boolean {
+    return this.#passages.size > PASSAGE_BYTES;
   }
 
   /** Returns the document under `key`. It calls `make` only if it has no outline for that. */
@@ -38,19 +54,25 @@ export class Outlines {
     form: Form,
     make: (outlinerOf: OutlinerOf) => string | Promise<string>,
   ): Promise<Filled> {
-    let entry = this.#outlines.get(key);
-    if (!entry) {
-      const outline = await make((it) =>
-        remembered(this.#outliners, it, () => it.outliner(this.#passages)),
-      );
-      entry = { outline, filledAt: 0 };
-      this.#outlines.set(key, entry);
-      this.#outlineBytes += bytesHeldBy(key) + bytesHeldBy(outline) + ENTRY_OVERHEAD_BYTES;
-    }
-    const body = this.#passages.fill(entry.outline, form);
-    const bytesSince = this.#filledBytes - entry.filledAt;
-    this.#filledBytes += body.length;
-    entry.filledAt = this.#filledBytes;
-    return { body, bytesSince };
+    const known = this.#entries.peek(key);
+    const outline = known?.outline ?? (await make(this.#outlinerOf));
+    const pieces = this.#passages.fill(outline, form);
+    const entry = known ?? this.#keep(key, outline, measured(pieces).length);
+    const bytesSince = this.#filledBytes - entry.usedBefore;
+    this.#filledBytes += entry.length;
+    entry.usedBefore = entry.usedAt;
+    entry.usedAt = this.#filledBytes;
+    return { document: { pieces, length: entry.length }, bytesSince };
+  }
+
+  readonly #outlinerOf: OutlinerOf = (renderer) =>
+    remembered(this.#outliners, renderer, () => renderer.outliner(this.#passages));
+
+  #keep(key: string, outline: string, length: number): Entry {
+    const entry = { outline, length, usedAt: 0, usedBefore: 0 };
+    const entries = this.#entries.set(key, entry);
+    while (entries.size > 0 && entries.calculatedSize + this.#passages.size > KEPT_BYTES)
+      entries.pop();
+    return entry;
   }
 }

@@ -1,11 +1,12 @@
 import type { Hono } from "hono";
+import { toWhole } from "../../shared/pieces.ts";
 import { RENDERERS } from "../../shared/provisioners/renderers.ts";
 import { IMAGE_TYPE } from "../../shared/signing/claims.ts";
 import { type Answer, Answers } from "../broker/answers.ts";
-import type { LogLine, RouteEnv, Services } from "../broker/context.ts";
+import type { RequestFacts, RouteEnv, Services } from "../broker/context.ts";
 import { CLAIMS, type DocumentKind, plainDocument } from "../broker/documents.ts";
 import { parseImageQuery, searchOf, splitOffNonce } from "./image-query.ts";
-import { JOSE, reply } from "./reply.ts";
+import { documentReply, JOSE, reply } from "./reply.ts";
 import { signClaims } from "./sign.ts";
 
 // A signed reply is valid for an hour, so a reused one still has 59 minutes left.
@@ -16,7 +17,7 @@ type Finish = (
   answer: Answer,
   key: string,
   nonce: string | undefined,
-  now: number,
+  facts: RequestFacts,
 ) => Response | Promise<Response>;
 
 export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
@@ -25,7 +26,8 @@ export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
 
   function add(path: string, kind: DocumentKind, finish: Finish): void {
     const takesNonce = kind === CLAIMS;
-    async function answerAfresh(url: string, key: string, log: LogLine): Promise<Response> {
+    async function answerAfresh(url: string, key: string, facts: RequestFacts): Promise<Response> {
+      const { log } = facts;
       const { selector, sent, nonce } = parseImageQuery(
         searchOf(url),
         settings.defaultLabels,
@@ -45,42 +47,43 @@ export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
       // If splitOffNonce missed the nonce, it is still in the key. A later request with that key
       // would count as having no nonce, so such an answer is not remembered.
       if (!nonce || key !== url) answers.set(key, answer);
-      return finish(answer, key, nonce, log.time);
+      return finish(answer, key, nonce, facts);
     }
 
-    app.get(path, ({ req: { url }, env: { log } }) => {
+    app.get(path, ({ req: { url }, env: facts }) => {
+      const { log } = facts;
       log.route = path;
       const [key, nonce] = takesNonce ? splitOffNonce(url) : [url];
       const answer = answers.get(key, log.time);
-      if (!answer) return answerAfresh(url, key, log);
+      if (!answer) return answerAfresh(url, key, facts);
       log.selector = answer.sent;
       log.revision = answer.revision;
-      return finish(answer, key, nonce, log.time);
+      return finish(answer, key, nonce, facts);
     });
   }
 
-  const sign: Finish = async (answer, key, nonce, now) => {
+  const sign: Finish = async (answer, key, nonce, { log }) => {
     const jws = await signClaims(
       services,
       IMAGE_TYPE,
       { nonce, selector: answer.sent },
-      answer.document.body,
+      toWhole(answer.document),
     );
     if (nonce) return reply(jws, JOSE);
-    const until = Math.min(now + REUSE_MS, settings.signer.keyset.exp * 1000);
+    const until = Math.min(log.time + REUSE_MS, settings.signer.keyset.exp * 1000);
     const signed = { body: jws, until };
     answers.set(key, { ...answer, signed });
     return reply(signed.body, JOSE);
   };
 
   for (const renderer of RENDERERS) {
-    add(`/${renderer.document}`, plainDocument(renderer), ({ document }) =>
-      reply(document.body, renderer.contentType),
+    add(`/${renderer.document}`, plainDocument(renderer), ({ document }, _key, _nonce, facts) =>
+      documentReply(document, renderer.contentType, facts),
     );
   }
-  add("/image-data", CLAIMS, (answer, key, nonce, now) =>
-    !nonce && answer.signed && now < answer.signed.until
+  add("/image-data", CLAIMS, (answer, key, nonce, facts) =>
+    !nonce && answer.signed && facts.log.time < answer.signed.until
       ? reply(answer.signed.body, JOSE)
-      : sign(answer, key, nonce, now),
+      : sign(answer, key, nonce, facts),
   );
 }

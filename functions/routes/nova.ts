@@ -12,7 +12,7 @@ import type { RouteEnv, Services } from "../broker/context.ts";
 import { type DocumentKind, plainDocument } from "../broker/documents.ts";
 import { readJson } from "./body.ts";
 import { searchOf } from "./image-query.ts";
-import { reply } from "./reply.ts";
+import { documentReply } from "./reply.ts";
 
 const PATH = "/openstack/vendor-data";
 // By default Nova hangs up after 5 s. Answering 503 before then has both sides log a failure.
@@ -40,7 +40,8 @@ export function addNovaRoute(
   app: Hono<RouteEnv>,
   { settings, channels, renderDocument }: Services,
 ): void {
-  app.post(PATH, async ({ req, env: { log } }) => {
+  app.post(PATH, async ({ req, env }) => {
+    const { log } = env;
     log.route = PATH;
     // The token is checked first, so that the body of an unknown caller is never read.
     log.caller = (await authorize(settings.apiTokens, tokenOf(req.raw), ["nova"], log.time)).name;
@@ -65,7 +66,7 @@ export function addNovaRoute(
     log.selector = Object.fromEntries(query);
     const layers = revision.select(parseSelector(query, settings.defaultLabels));
     const document = await renderDocument(NOVA, revision.id, layers);
-    return reply(document.body, "application/json");
+    return documentReply(document, "application/json", env);
   });
 }
 

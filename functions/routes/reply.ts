@@ -1,6 +1,8 @@
 import type { Bytes } from "../../shared/bytes.ts";
 import { BootsealError, type ErrorCode, type ProblemCode } from "../../shared/errors.ts";
-import type { LogLine } from "../broker/context.ts";
+import { isWhole, toWhole } from "../../shared/pieces.ts";
+import type { LogLine, RequestFacts } from "../broker/context.ts";
+import type { Document } from "../broker/documents.ts";
 
 export const TEXT = "text/plain; charset=utf-8";
 export const JOSE = "application/jose";
@@ -64,9 +66,21 @@ const ADVICE: Record<number, Record<string, string>> = {
 export const CACHE_CONTROL = "no-store, no-transform";
 
 export function reply(body: Bytes | string, contentType: string): Response {
-  return new Response(body, {
-    headers: { "content-type": contentType, "cache-control": CACHE_CONTROL },
-  });
+  return new Response(body, { headers: headersFor(contentType) });
+}
+
+export function documentReply(
+  document: Document,
+  contentType: string,
+  { sendPieces }: RequestFacts,
+): Response {
+  return sendPieces && !isWhole(document)
+    ? sendPieces(document, headersFor(contentType))
+    : reply(toWhole(document), contentType);
+}
+
+function headersFor(contentType: string): Record<string, string> {
+  return { "content-type": contentType, "cache-control": CACHE_CONTROL };
 }
 
 export function jsonReply(body: unknown): Response {
@@ -93,11 +107,7 @@ export function problemReply(thrown: unknown, log: LogLine): Response {
     requestId: log.id,
     errors: error.faults.length > 0 ? error.faults : undefined,
   };
-  const headers = {
-    "content-type": "application/problem+json",
-    "cache-control": CACHE_CONTROL,
-    ...ADVICE[status],
-  };
+  const headers = { ...headersFor("application/problem+json"), ...ADVICE[status] };
   return new Response(JSON.stringify(problem), { status, headers });
 }
 

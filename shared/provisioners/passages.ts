@@ -1,5 +1,6 @@
 import { type Bytes, toBytes, toHex } from "../bytes.ts";
 import type { Layer, LayerFile } from "../catalog/catalog.ts";
+import { isAscii, type Piece } from "../pieces.ts";
 import { remembered } from "../remembered.ts";
 import type { PlatformData, Renderer } from "./provisioner.ts";
 
@@ -8,8 +9,6 @@ export const LONG = 256;
 
 const OVERHEAD_BYTES = 512;
 const INDEX_DIGITS = 6;
-const NOT_ASCII = /[\u0080-\uffff]/;
-const encoder = new TextEncoder();
 
 /** Renders outlines. An outline is a document with a short mark in place of each long passage. */
 export interface Outliner {
@@ -32,7 +31,7 @@ interface Passage extends Partial<Record<Form, Bytes>> {
 
 /**
  * The long texts that many documents have in common, such as a layer's script or the step handler.
- * Each is escaped and encoded once, so that a new set of layers costs only its outline and a copy.
+ * Each is escaped and encoded once, so that a new set of layers costs only its outline.
  */
 export class Passages {
   /** About how many bytes this holds. It only grows. */
@@ -73,25 +72,13 @@ export class Passages {
       layers.map((layer) => (layer.files.some(isLong) ? (known.get(layer) ?? make(layer)) : layer));
   }
 
-  /** Turns an outline into its document. */
-  fill(outline: string, form: Form): Bytes {
+  /** Turns an outline into its document: its own text, with a passage in place of each mark. */
+  fill(outline: string, form: Form): Piece[] {
     const [first = "", ...rest] = outline.split(this.#prefix);
-    const passages = rest.map((it) => this.#encoded(Number(it.slice(0, INDEX_DIGITS)), form));
-    const markLength = this.#prefix.length + INDEX_DIGITS;
-    const document = new Uint8Array(
-      passages.reduce(
-        (sum, { length }) => sum + length - markLength,
-        (NOT_ASCII.test(outline) ? toBytes(outline) : outline).length,
-      ),
-    );
-    let size = encoder.encodeInto(first, document).written;
-    for (const [index, passage] of passages.entries()) {
-      document.set(passage, size);
-      size += passage.length;
-      const after = (rest[index] as string).slice(INDEX_DIGITS);
-      size += encoder.encodeInto(after, document.subarray(size)).written;
-    }
-    return document;
+    const pieces: Piece[] = [first];
+    for (const it of rest)
+      pieces.push(this.#encoded(Number(it.slice(0, INDEX_DIGITS)), form), it.slice(INDEX_DIGITS));
+    return pieces;
   }
 
   #encoded(index: number, form: Form): Bytes {
@@ -107,5 +94,5 @@ export class Passages {
 
 /** About how much memory a string takes. */
 export function bytesHeldBy(text: string): number {
-  return (NOT_ASCII.test(text) ? 2 : 1) * text.length;
+  return (isAscii(text) ? 1 : 2) * text.length;
 }

@@ -9,6 +9,7 @@ import {
   settingsOf,
   unit,
 } from "../support/catalog.ts";
+import { layer } from "../support/layer.ts";
 import { expectProblem, onEveryHost } from "./on-every-host.ts";
 
 const UNITS = ignition(unit("platform.service"));
@@ -126,6 +127,32 @@ onEveryHost({ settings: { BOOTSEAL_LABELS: "region=eu" } }, (broker) => {
       404,
       "unknown-route",
     );
+  });
+
+  test("a reply that is too rare to be kept is the one that a popular set gets", async () => {
+    const pools = Array.from({ length: 16 }, (_, pool) =>
+      layer(`${pool}`, `match: { labels: { pool: p${pool} } }`, `final_message: né ${pool} 😀`),
+    );
+    const script = `#!/bin/sh\n${"# é\n".repeat(150_000)}`;
+    const files = Object.assign({ "all/layer.yaml": "", "all/long.sh": script }, ...pools);
+    await broker.publish(files, "wide");
+    const query = (pool) => `os=a&channel=wide&label.pool=p${pool}`;
+    const ask = (pool, init?) => broker.request(`/vendor-data?${query(pool)}`, init);
+    const replyOf = async (response) => ({
+      headers: [...response.headers].filter(([name]) => name !== "date"),
+      body: await response.text(),
+    });
+    // These fill the cache, so that a set must then be asked for three times to be kept.
+    for (let pool = 0; pool < 13; pool++) await (await ask(pool)).text();
+
+    const head = await ask(14, { method: "HEAD" });
+    expect([head.status, await head.text()]).toEqual([200, ""]);
+    const rare = await replyOf(await ask(13));
+    expect(settingsOf(rare.body)).toContain("né 13");
+    expect(partsOf(rare.body).some(({ content }) => content === script)).toBe(true);
+    for (let again = 0; again < 3; again++) expect(await replyOf(await ask(13))).toEqual(rare);
+    expect((await claimsFor(query(13)))["vendor-data"] === rare.body).toBe(true);
+    expect(broker.output()).not.toContain("ERR_HTTP_HEADERS_SENT");
   });
 
   test("the JWKS has the signing key's public half", async () => {

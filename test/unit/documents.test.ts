@@ -2,6 +2,7 @@ import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { CLAIMS, cacheDocuments, plainDocument } from "../../functions/broker/documents.ts";
 import { OPEN_MANIFEST } from "../../shared/catalog/catalog.ts";
+import { isWhole, toWhole } from "../../shared/pieces.ts";
 import { Passages } from "../../shared/provisioners/passages.ts";
 import { RENDERERS, renderPlatformData } from "../../shared/provisioners/renderers.ts";
 import { toValueMap } from "../../shared/yaml/value.ts";
@@ -59,7 +60,7 @@ const named = (layers) =>
 test("a document that is put together from passages is the one that is rendered whole", async () => {
   const render = cacheDocuments();
   const same = async (kind, revision, layers, whole) =>
-    expect(Buffer.from((await render(kind, revision, layers)).body).toString("latin1")).toBe(
+    expect(Buffer.from(toWhole(await render(kind, revision, layers))).toString("latin1")).toBe(
       Buffer.from(whole).toString("latin1"),
     );
   await fc.assert(
@@ -106,24 +107,27 @@ test("documents stay right when they outgrow all that is kept", async () => {
   const [shared, ...others] = named(Array.from({ length: 14 }, (_, index) => script(index)));
   const requests = [...others, ...others].map(async (other) => {
     const document = await render(plainDocument(RENDERERS[0]), "r", [shared, other]);
-    return Buffer.from(renderPlatformData([shared, other])["vendor-data"]).equals(document.body);
+    return Buffer.from(renderPlatformData([shared, other])["vendor-data"]).equals(
+      toWhole(document),
+    );
   });
   expect(await Promise.all(requests)).not.toContain(false);
   const again = await render(plainDocument(RENDERERS[0]), "r", [shared, others[0]]);
   expect(
-    Buffer.from(again.body).toString() === renderPlatformData([shared, others[0]])["vendor-data"],
+    Buffer.from(toWhole(again)).toString() ===
+      renderPlatformData([shared, others[0]])["vendor-data"],
   ).toBe(true);
 });
 
-test("among more documents than fit, only one that is soon asked for again is kept", async () => {
+test("among more documents than fit, only one that is asked for often is kept", async () => {
   const render = cacheDocuments();
   const layers = named([{ files: [{ kind: "script", content: "x".repeat(2 ** 20) }] }]);
   const ask = (revision) => render(plainDocument(RENDERERS[0]), `${revision}`, layers);
   const first = await ask("first");
   for (let index = 0; index < 20; index++) await ask(index);
-  const [once, twice] = [await ask(10), await ask(10)];
-  expect([first, once, twice].map(({ isPopular }) => isPopular)).toEqual([true, false, true]);
-  expect((await ask(10)) === twice).toBe(true);
+  const [once, twice, thrice] = [await ask(10), await ask(10), await ask(10)];
+  expect([first, once, twice, thrice].map(isWhole)).toEqual([true, false, false, true]);
+  expect((await ask(10)) === thrice).toBe(true);
 });
 
 test("an outline outlasts its document, but not for ever", async () => {
@@ -142,4 +146,17 @@ test("an outline outlasts its document, but not for ever", async () => {
   expect(await timesOutlined()).toBe(1);
   for (let index = 0; index < 10; index++) await render(plain, `${index}`, layersOf(`${index}`));
   expect(await timesOutlined()).toBe(2);
+});
+
+test("when outlines outgrow their room, the oldest go and the rest stay", async () => {
+  const render = cacheDocuments();
+  const outline = vi.fn(() => "x".repeat(2 ** 20));
+  const kind = { ...plainDocument(RENDERERS[0]), outline };
+  const isOutlinedAgain = async (revision) => {
+    outline.mockClear();
+    await render(kind, `${revision}`, []);
+    return outline.mock.calls.length > 0;
+  };
+  for (let index = 0; index < 30; index++) await render(kind, `${index}`, []);
+  expect([await isOutlinedAgain(16), await isOutlinedAgain(14)]).toEqual([false, true]);
 });

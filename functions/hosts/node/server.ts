@@ -1,4 +1,4 @@
-import type { IncomingMessage, Server } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import { createAdaptorServer } from "@hono/node-server";
 import { parseNetworks } from "../../../shared/access/networks.ts";
 import { within } from "../../../shared/deadline.ts";
@@ -13,6 +13,7 @@ import { listen } from "./listen.ts";
 import { createLog } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { serveMetrics } from "./metrics-server.ts";
+import { piecesSender } from "./send-pieces.ts";
 
 interface ServerOptions {
   environment: Environment;
@@ -76,8 +77,12 @@ export async function startServer({
   );
 
   const server = createAdaptorServer({
-    fetch: (request, { incoming }) =>
-      broker.fetch(request, () => clientAddress(incoming as IncomingMessage, proxies)),
+    fetch: (request, { incoming, outgoing }) =>
+      broker.fetch(
+        request,
+        () => clientAddress(incoming as IncomingMessage, proxies),
+        piecesSender(outgoing as ServerResponse),
+      ),
     serverOptions: SERVER_OPTIONS,
   }) as Server;
   server.setTimeout(SILENCE_MS);

@@ -1,4 +1,5 @@
 import type { Layer } from "../../catalog/catalog.ts";
+import { measured, toWhole } from "../../pieces.ts";
 import type { Outliner, Passages } from "../passages.ts";
 import type { IgnitionConfig } from "./config.ts";
 import { ignitionConfigs, mergeOf, type Reference, referenceTo } from "./render.ts";
@@ -14,7 +15,8 @@ export function ignitionOutliner(passages: Passages): Outliner {
   async function refer({ config }: IgnitionConfig): Promise<Reference> {
     const known = references.get(config);
     if (known) return known;
-    const { source, verification } = await referenceTo(passages.fill(config, "plain"));
+    const whole = toWhole(measured(passages.fill(config, "plain")));
+    const { source, verification } = await referenceTo(whole);
     const reference = { source: passages.mark(source), verification };
     references.set(config, reference);
     return reference;
