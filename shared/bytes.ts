@@ -7,6 +7,10 @@ export function toBytes(text: string): Bytes {
   return encoder.encode(text) as Bytes;
 }
 
+export function asBytes(data: Bytes | string): Bytes {
+  return typeof data === "string" ? toBytes(data) : data;
+}
+
 /** Drops a byte order mark, and throws on anything but UTF-8. */
 export function toText(bytes: Uint8Array): string {
   return decoder.decode(bytes);
@@ -26,9 +30,7 @@ export async function digest(
   algorithm: "SHA-256" | "SHA-512",
   data: Bytes | string,
 ): Promise<Bytes> {
-  return new Uint8Array(
-    await crypto.subtle.digest(algorithm, typeof data === "string" ? toBytes(data) : data),
-  );
+  return new Uint8Array(await crypto.subtle.digest(algorithm, asBytes(data)));
 }
 
 export function toHex(bytes: Uint8Array): string {

@@ -23,18 +23,21 @@ export function isWhole(body: Bytes | Pieces): body is Bytes {
 }
 
 export function toWhole(body: Bytes | Pieces): Bytes {
-  if (isWhole(body)) return body;
-  const whole = new Uint8Array(body.length);
+  return isWhole(body) ? body : joinInto(new Uint8Array(body.length), body.pieces);
+}
+
+/** Copies the pieces to the start of a buffer that has room for them, and returns that part. */
+export function joinInto(buffer: Bytes, pieces: Piece[]): Bytes {
   let size = 0;
-  for (const piece of body.pieces) {
+  for (const piece of pieces) {
     if (typeof piece === "string") {
-      size += encoder.encodeInto(piece, whole.subarray(size)).written;
+      size += encoder.encodeInto(piece, buffer.subarray(size)).written;
     } else {
-      whole.set(piece, size);
+      buffer.set(piece, size);
       size += piece.length;
     }
   }
-  return whole;
+  return buffer.subarray(0, size);
 }
 
 export function isAscii(text: string): boolean {

@@ -1,5 +1,6 @@
 import type { Hono } from "hono";
-import { toWhole } from "../../shared/pieces.ts";
+import { asBytes } from "../../shared/bytes.ts";
+import { isWhole } from "../../shared/pieces.ts";
 import { RENDERERS } from "../../shared/provisioners/renderers.ts";
 import { IMAGE_TYPE } from "../../shared/signing/claims.ts";
 import { type Answer, Answers } from "../broker/answers.ts";
@@ -67,11 +68,11 @@ export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
       services,
       IMAGE_TYPE,
       { nonce, selector: answer.sent },
-      toWhole(answer.document),
+      answer.document,
     );
-    if (nonce) return reply(jws, JOSE);
+    if (nonce || !isWhole(answer.document)) return reply(jws, JOSE);
     const until = Math.min(log.time + REUSE_MS, settings.signer.keyset.exp * 1000);
-    const signed = { body: jws, until };
+    const signed = { body: asBytes(jws), until };
     answers.set(key, { ...answer, signed });
     return reply(signed.body, JOSE);
   };

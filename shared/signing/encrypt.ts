@@ -6,7 +6,7 @@ import {
   generateKeyPair,
   importJWK,
 } from "jose";
-import { type Bytes, toBytes, toText } from "../bytes.ts";
+import { asBytes, type Bytes, toText } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
 import { parseData } from "../parse.ts";
 import { CIPHER, KEY_AGREEMENT, undecryptable } from "./compact.ts";
@@ -61,7 +61,7 @@ export async function encryptTo(recipient: PublicKey, jws: Bytes | string): Prom
   const key = await importJWK(pointOf(recipient), KEY_AGREEMENT).catch(() => {
     throw new BootsealError("invalid-request", "key is not a P-256 public key");
   });
-  return new CompactEncrypt(typeof jws === "string" ? toBytes(jws) : jws)
+  return new CompactEncrypt(asBytes(jws))
     .setProtectedHeader({ alg: KEY_AGREEMENT, enc: CIPHER, cty: "JWT" })
     .encrypt(key);
 }

@@ -1,38 +1,59 @@
 import { base64url, type CryptoKey } from "jose";
-import type { Bytes } from "../bytes.ts";
+import { asBytes, type Bytes } from "../bytes.ts";
+import { joinInto, measured, type Piece } from "../pieces.ts";
 
 const SIGNATURE_BYTES = 64;
 // This is a multiple of three, so that the base64 of one block can follow that of another.
 const BLOCK_BYTES = 48 * 1024;
 
-const encoder = new TextEncoder();
-// Nothing is awaited while this is in use, so every signature can share it.
+// Every signature can share this. Nothing is awaited while it is in use, and WebCrypto takes its
+// own copy of the bytes before it returns.
 const block = new Uint8Array(BLOCK_BYTES);
 
-/**
- * Writes a compact JWS, signed with ES256, straight into one buffer. jose would hold five copies of
- * the payload on the way, and a Worker has little memory.
- */
-export async function signCompact(
-  key: CryptoKey,
-  header: object,
-  payload: Bytes[],
-): Promise<Bytes> {
+/** Returns a compact JWS, signed with ES256: as text if it is short, and otherwise as bytes. */
+export function signCompact(key: CryptoKey, header: object, payload: Piece[]): Promise<Piece> {
   const head = `${base64url.encode(JSON.stringify(header))}.`;
-  const payloadBytes = payload.reduce((sum, piece) => sum + piece.length, 0);
-  const signedBytes = head.length + encodedLength(payloadBytes);
+  const signedBytes = head.length + encodedLength(measured(payload).length);
+  return signedBytes <= BLOCK_BYTES
+    ? signShort(key, head, payload)
+    : signLong(key, head, payload, signedBytes);
+}
+
+/**
+ * This makes no buffer. On Node, a buffer for each reply sets off full garbage collections, whose
+ * cost grows with the catalog.
+ */
+async function signShort(key: CryptoKey, head: string, payload: Piece[]): Promise<string> {
+  const signed = head + base64url.encode(joinInto(block, payload));
+  return signed + (await signatureOf(key, joinInto(block, [signed])));
+}
+
+/**
+ * This writes straight into one buffer. jose would hold five copies of the payload on the way, and
+ * a Worker has little memory.
+ */
+async function signLong(
+  key: CryptoKey,
+  head: string,
+  payload: Piece[],
+  signedBytes: number,
+): Promise<Bytes> {
   const jws = new Uint8Array(signedBytes + 1 + encodedLength(SIGNATURE_BYTES));
   let written = 0;
   const write = (text: string): void => {
-    written += encoder.encodeInto(text, jws.subarray(written)).written;
+    written += joinInto(jws.subarray(written), [text]).length;
   };
 
   write(head);
-  for (const bytes of blocksOf(payload)) write(base64url.encode(bytes));
-  const algorithm = { name: "ECDSA", hash: "SHA-256" };
-  const signature = await crypto.subtle.sign(algorithm, key, jws.subarray(0, signedBytes));
-  write(`.${base64url.encode(new Uint8Array(signature))}`);
+  for (const bytes of blocksOf(payload.map(asBytes))) write(base64url.encode(bytes));
+  write(await signatureOf(key, jws.subarray(0, signedBytes)));
   return jws;
+}
+
+/** The end of the JWS, from its last dot. */
+async function signatureOf(key: CryptoKey, signed: Bytes): Promise<string> {
+  const signature = await crypto.subtle.sign({ name: "ECDSA", hash: "SHA-256" }, key, signed);
+  return `.${base64url.encode(new Uint8Array(signature))}`;
 }
 
 /** Yields the pieces' bytes in full blocks, and then the rest. Each overwrites the one before. */

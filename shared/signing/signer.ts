@@ -1,7 +1,8 @@
 import { base64url, type CryptoKey, compactVerify, decodeJwt, importJWK } from "jose";
 import * as z from "zod/mini";
-import { type Bytes, toText } from "../bytes.ts";
+import { toText } from "../bytes.ts";
 import { BootsealError } from "../errors.ts";
+import type { Piece } from "../pieces.ts";
 import { ALGORITHM, type Keyset, keysetSchema, pointOf, privateKeySchema } from "./keyset.ts";
 import { signCompact } from "./sign-compact.ts";
 
@@ -23,7 +24,7 @@ type BrokerKeys = z.infer<typeof brokerKeysSchema>;
 export interface Signer {
   keyset: Keyset;
   /** Returns a compact JWS. Its payload is the pieces, joined. */
-  sign(type: string, ...payload: Bytes[]): Promise<Bytes>;
+  sign(type: string, payload: Piece[]): Promise<Piece>;
 }
 
 /**
@@ -52,10 +53,10 @@ export async function createSigner(setting: string): Promise<Signer> {
   if (!listed) throw new Error("its signing key is not in its keyset");
   try {
     const privateKey = (await importJWK(key, ALGORITHM)) as CryptoKey;
-    const sign: Signer["sign"] = (typ, ...payload) =>
+    const sign: Signer["sign"] = (typ, payload) =>
       signCompact(privateKey, { alg: ALGORITHM, typ, kid: key.kid, keyset }, payload);
     // A trial signature finds a mismatched key when the broker starts, and not when a guest boots.
-    await compactVerify(await sign("test", new Uint8Array(1)), pointOf(listed));
+    await compactVerify(await sign("test", ["test"]), pointOf(listed));
     return { keyset: claims, sign };
   } catch {
     throw new Error("its signing key does not match the public key in its keyset");

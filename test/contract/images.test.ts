@@ -1,4 +1,4 @@
-import { decodeJwt, decodeProtectedHeader } from "jose";
+import { createLocalJWKSet, decodeJwt, decodeProtectedHeader, jwtVerify } from "jose";
 import { beforeAll, expect, test } from "vitest";
 import {
   childrenOf,
@@ -59,6 +59,16 @@ onEveryHost({ settings: { BOOTSEAL_LABELS: "region=eu" } }, (broker) => {
       stdout: "",
     });
     expect(await claimsFor("os=ubuntu")).not.toHaveProperty("nonce");
+  });
+
+  test("replies that are signed at the same time each have their own good signature", async () => {
+    const keys = createLocalJWKSet(JSON.parse(await broker.text("/.well-known/jwks.json")));
+    const nonces = Array.from({ length: 40 }, (_, index) => NONCE + "x".repeat(index));
+    const verified = nonces.map(async (nonce) => {
+      const jws = await broker.text(`/image-data?os=ubuntu&nonce=${nonce}`);
+      return (await jwtVerify(jws, keys)).payload.nonce;
+    });
+    expect(await Promise.all(verified)).toEqual(nonces);
   });
 
   test("the claims hold the query as it was sent, and last an hour", async () => {

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { compactVerify, generateKeyPair } from "jose";
+import { base64url, compactVerify, generateKeyPair } from "jose";
 import { expect, test } from "vitest";
 import { signCompact } from "../../shared/signing/sign-compact.ts";
 
@@ -15,5 +15,17 @@ test("jose verifies payloads that end anywhere in a block, though signed at the 
   for (const [index, jws] of signed.entries()) {
     const { payload } = await compactVerify(jws, publicKey);
     expect(Buffer.concat(payloads[index]).equals(payload)).toBe(true);
+  }
+});
+
+test("jose verifies text and bytes on both sides of the length that needs a buffer", async () => {
+  const header = { alg: "ES256" };
+  const longest = ((BLOCK - `${base64url.encode(JSON.stringify(header))}.`.length) * 3) >> 2;
+  const payloads = [-2, -1, 0, 1, 2].map((more) => ["é😀", randomBytes(longest + more - 7), "x"]);
+  const signed = await Promise.all(payloads.map((it) => signCompact(privateKey, header, it)));
+  expect(signed.map((it) => typeof it === "string")).toEqual([true, true, true, false, false]);
+  for (const [index, jws] of signed.entries()) {
+    const { payload } = await compactVerify(jws, publicKey);
+    expect(Buffer.concat(payloads[index].map((it) => Buffer.from(it))).equals(payload)).toBe(true);
   }
 });
