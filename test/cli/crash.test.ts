@@ -63,11 +63,17 @@ test("kill -9 among racing reports, updates, rebuilds and deletes leaves the cou
           .api("DELETE", `/v1/instances/${id}`)
           .then((it) => it.status === 204 && deleted.push(id)),
     ]);
-    const outcomes = await Promise.allSettled(
-      changes
+    // The broker may answer all of those before the signal comes, so these updates go on until then.
+    const keepUpdating = async (id) => {
+      for (let count = 0; count < 1000; count++)
+        await victim.api("PATCH", `/v1/instances/${id}`, record(id));
+    };
+    const outcomes = await Promise.allSettled([
+      keepUpdating(ids.at(-1)),
+      ...changes
         .filter((it) => it instanceof Promise)
         .map((it) => it.then(() => ++answered === 20 * round && victim.stop("SIGKILL"))),
-    );
+    ]);
     expect(outcomes.map(({ status }) => status)).toContain("rejected");
 
     broker = await startBroker(restart);
