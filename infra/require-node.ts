@@ -1,10 +1,9 @@
-export const NEEDED_NODE = 24;
+import { whyTooOld } from "../shared/node-version.ts";
 
 /** Ends the process with a clear message if this Node is too old. */
 export function requireNode(): void {
-  if (Number.parseInt(process.versions.node, 10) >= NEEDED_NODE) return;
-  console.error(
-    `bootseal needs Node ${NEEDED_NODE} or later, and this is Node ${process.versions.node}.`,
-  );
+  const reason = whyTooOld(process.versions.node, "bootseal");
+  if (!reason) return;
+  console.error(`${reason}.`);
   process.exit(1);
 }

@@ -17,14 +17,6 @@ export type FolderCheck = CatalogCheck & {
   sampled?: { layers: number; of: number } | undefined;
 };
 
-/**
- * Reads and checks a catalog's folder, as `bootseal check` does.
- *
- * @param folder The path of the folder. Links that lead out of it are errors.
- * @param options Whether to run the outside validators, and whether a warning fails the check.
- * @returns The problems and, if it is `ok`, the files for the client's `createRevision`.
- * @throws `invalid-file` if there is no such folder. A faulty catalog does not throw.
- */
 export async function checkCatalogFolder(
   folder: string,
   options: FolderCheckOptions = {},

@@ -109,6 +109,12 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
       inHome("old/age.cjs"),
       'Object.defineProperty(process.versions, "node", { value: "22.1.0" });',
     );
+    await writeFile(
+      inHome("old/check.mjs"),
+      `import { checkCatalogFolder } from "bootseal/node";
+      await checkCatalogFolder(".").catch(({ message }) => console.error(message));
+      process.exit(1);`,
+    );
     const nodes = [[process.execPath, "--require", inHome("old/age.cjs")]];
     // A really old one too, where the machine has it.
     const system = await succeed(["node", "-p", "process.versions.node"], home);
@@ -118,6 +124,7 @@ describe.each(Object.keys(SOURCES))("installed from %s", (source) => {
         ".bin/bootseal",
         ".bin/bootseal-guest",
         "bootseal/dist/node/server.js",
+        "../old/check.mjs",
       ]) {
         const result = await run([...node, inHome(`node_modules/${program}`), "--help"], {
           env: { PATH: SYSTEM_PATH },

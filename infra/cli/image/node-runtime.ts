@@ -5,11 +5,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { failed, messageOf } from "../../../shared/errors.ts";
+import { NEEDED_NODE } from "../../../shared/node-version.ts";
 import { optionalDependencies as versions } from "../../build/pinned-node/package.json";
 import { readBytes } from "../../files.ts";
-import { NEEDED_NODE } from "../../require-node.ts";
 import { say } from "../output.ts";
-import { type Architecture, architectureOf, isWhole, needsOf } from "./elf.ts";
+import { type Architecture, architectureOf, readProgram } from "./elf.ts";
 import { readLibrary, type Target } from "./program.ts";
 import type { ImageRoot } from "./root.ts";
 
