@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { folderOf } from "../support/catalog.ts";
 import { addSystem, CLOUD_INIT, installGuest } from "../support/guest-image.ts";
 import { runMeasured } from "../support/peak-memory.ts";
-import { AGENTS, CLI, outputOf } from "../support/process.ts";
+import { AGENTS, outputOf } from "../support/process.ts";
 import { catalogOf } from "./catalogs.ts";
 import { brokerWith, keys } from "./hosts.ts";
 import { printTable, timeEach } from "./measure.ts";
@@ -17,10 +17,8 @@ async function setUp(userDataBytes) {
   const userData = randomBytes(userDataBytes);
   const record = { delivery: "token", userData: userData.toString("base64") };
   const { token } = await broker.register("vm", record);
-  const reply = await broker.text("/image-data?os=debian");
-  const cwd = await folderOf({ token, userData, reply, "os-release": "ID=debian\n" });
-  const env = { BOOTSEAL_URL: broker.url, BOOTSEAL_TOKEN: keys.tokens.admin };
-  return { broker, options: { cwd, env } };
+  const cwd = await folderOf({ token, "os-release": "ID=debian\n" });
+  return { broker, options: { cwd } };
 }
 
 const timeCommands = (commands, options, rounds, cleanUp?) =>
@@ -33,7 +31,6 @@ export async function benchAgent({ rounds }) {
   if (!existsSync(AGENTS.native[0])) throw new Error("run npm run build:agent first");
   await benchSize();
   await benchFetches(rounds);
-  await benchOtherCommands(rounds);
 }
 
 async function benchSize() {
@@ -92,22 +89,5 @@ async function benchFetches(rounds) {
       "Target",
     ],
     rows,
-  );
-}
-
-async function benchOtherCommands(rounds) {
-  const { broker, options } = await setUp(4096);
-  await using _ = broker;
-  const put = "instance put other --replace --delivery token --os debian --user-data userData";
-  const commands = {
-    "`verify`": [...CLI, "verify", "reply", ...TRUST, "--os", "debian"],
-    "`instance put`": [...CLI, ...put.split(" ")],
-    "Node, doing nothing": [process.execPath, "-e", ""],
-  };
-  const times = await timeCommands(Object.values(commands), options, rounds);
-  printTable(
-    "Other commands, with 4 KB",
-    ["Command", "ms"],
-    Object.keys(commands).map((name, index) => [name, times[index]]),
   );
 }

@@ -78,6 +78,8 @@ const FLEET_COMMANDS = {
 
 const NEW_KEYS = [remove("keys"), "keys init --issuer https://boot.example.com"];
 const LOCAL_COMMANDS = {
+  "Node, doing nothing": () => outputOf([process.execPath, "-e", ""]),
+  verify: `verify reply.jws ${TRUST} --os debian`,
   init: [remove("new"), "init new"],
   "keys init": NEW_KEYS,
   "keys rotate": "keys rotate",
@@ -148,7 +150,9 @@ const fleetInput = (size, userDataBytes) => async () => {
 
 async function localInput() {
   const uki = (bytes) => efiProgram({ ...UKI_SECTIONS, ".initrd": randomBytes(bytes) });
+  await using broker = await brokerWith("node", catalogOf(10));
   const cwd = await folderOf({
+    "reply.jws": await broker.text("/image-data?os=debian"),
     "small.efi": uki(MiB),
     "large.efi": uki(100 * MiB),
     "ek.pem": createTpm().publicKey.export({ format: "pem", type: "spki" }),
