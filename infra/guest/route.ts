@@ -23,7 +23,7 @@ export interface Route {
 }
 
 export async function routeOf({ url, ca, proxy }: Settings): Promise<Route> {
-  if (ca) return { ca: certificatesIn(await readCertificates(ca)), proxy };
+  if (ca) return { ca: await readCertificates(ca), proxy };
   const store = url.startsWith("https:") ? CA_STORES.find((path) => existsSync(path)) : undefined;
   return { ca: store === undefined ? undefined : certificatesIn(await readText(store)), proxy };
 }

@@ -119,9 +119,9 @@ export function certificatesIn(text: string): string[] {
   return text.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
 }
 
-export async function readCertificates(path: string): Promise<string> {
+export async function readCertificates(path: string): Promise<string[]> {
   // Only certificates are kept, so that a private key in the same file never reaches an image.
   const certificates = certificatesIn(await readText(path));
-  if (certificates.length > 0) return `${certificates.join("\n")}\n`;
+  if (certificates.length > 0) return certificates;
   throw new BootsealError("invalid-file", `${path} holds no PEM certificate`);
 }

@@ -1,6 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { whyNativeCannotTrust } from "../../infra/cli/image/native-ca.ts";
+import { readCertificates } from "../../infra/guest/settings.ts";
 import { folderOf } from "../support/catalog.ts";
 import { setUpFetching } from "../support/guest-fetch.ts";
 import { addSystem, CLOUD_INIT } from "../support/guest-image.ts";
@@ -19,7 +20,7 @@ async function expectVerdicts(options, expected) {
   const chain = await createChain(options);
   await using proxy = await startProxy(broker, chain);
   const verdicts = {
-    objects: whyNativeCannotTrust(await readFile(chain.ca, "utf8")) !== undefined,
+    objects: whyNativeCannotTrust(await readCertificates(chain.ca)) !== undefined,
   };
   for (const [name, agent] of Object.entries(AGENTS)) {
     const guest = await createGuest();

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { compile, requireWholeCoverage } from "../../infra/build/agent/compile.ts";
 import { installToolchain } from "../../infra/build/agent/toolchain.ts";
-import { architectureOf, needsOf } from "../../infra/cli/image/elf.ts";
+import { readProgram } from "../../infra/cli/image/elf.ts";
 import { outputOf } from "../support/process.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { programFor } from "./support/runners.ts";
@@ -17,7 +17,7 @@ test.each([
   ["arm64", "aarch64"],
 ])("the program for %s is static, and has no code that only throws", async (cpu, architecture) => {
   const program = await readFile(programFor(cpu));
-  expect([architectureOf(program), needsOf(program)]).toEqual([architecture, undefined]);
+  expect(readProgram(program, architecture)).toStrictEqual({ needs: undefined });
   // scriptc links in the code that reads this variable only if it has deferred a failure.
   expect(program.includes("SCRIPTC_DEFERRED_REPORT")).toBe(false);
 });

@@ -142,7 +142,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
   if (options.azureWireServer && (provisioner !== "cloud-init" || settings.mode !== "datasource")) {
     throw wrongCall("--azure-wire-server is for a cloud-init image in datasource mode");
   }
-  const ca = options.ca && (await readCertificates(options.ca));
+  const ca = options.ca ? await readCertificates(options.ca) : [];
   const runtime = chooseRuntime(architecture, options, ca);
   const image = { root, architecture, getsNode: runtime === "node" };
   const programs = settings.attestationCommand
@@ -152,7 +152,7 @@ async function installGuest(options: InstallOptions): Promise<void> {
   const files: ImageFiles = {
     [IMAGE_PATHS.settings]: toJsonFile(settings),
     [IMAGE_PATHS.trust]: toJsonFile(await readTrust(options.trust)),
-    ...(ca && { [IMAGE_PATHS.ca]: ca }),
+    ...(options.ca && { [IMAGE_PATHS.ca]: `${ca.join("\n")}\n` }),
     ...(provisioner === "ignition"
       ? await dracutGlue(root, settings, caStore ? [...programs, caStore] : programs)
       : await cloudInitGlue(root, settings)),

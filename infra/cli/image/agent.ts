@@ -27,7 +27,7 @@ const packaged = (name: string): string => packageFile(`dist/guest/${name}`);
 export function chooseRuntime(
   architecture: Architecture,
   { runtime, node }: { runtime?: Runtime; node?: string },
-  ca = "",
+  ca: string[],
 ): Runtime {
   if (runtime === "native" && node !== undefined) throw wrongCall("--node is for --runtime node");
   // This refuses a damaged certificate, which neither runtime could use.

@@ -22,18 +22,22 @@ export function architectureOf(file: Buffer): Architecture | undefined {
     : undefined;
 }
 
-/** Whether `needsOf` can read this program. */
-export function isWhole(file: Buffer): boolean {
+/** What a program needs, or else what is wrong with it, in words that can follow its name. */
+export function readProgram(
+  file: Buffer,
+  architecture: Architecture,
+): { needs?: Needs | undefined; fault?: string } {
+  if (architectureOf(file) !== architecture)
+    return { fault: `is not a Linux program for ${architecture}` };
   try {
-    needsOf(file);
-    return true;
+    return { needs: needsOf(file) };
   } catch {
-    return false;
+    return { fault: "is cut short or damaged" };
   }
 }
 
 /** Returns nothing for a static program, which needs nothing. Throws if the file is cut short. */
-export function needsOf(file: Buffer): Needs | undefined {
+function needsOf(file: Buffer): Needs | undefined {
   const word = (at: number): number => Number(file.readBigUInt64LE(at));
   const textAt = (at: number): string => file.toString("latin1", at, file.indexOf(0, at));
   const segments = Array.from({ length: file.readUInt16LE(56) }, (_, index) => {

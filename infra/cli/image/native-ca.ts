@@ -4,7 +4,6 @@ import { X509Certificate } from "node:crypto";
 import { AsnConvert } from "@peculiar/asn1-schema";
 import * as x509 from "@peculiar/asn1-x509";
 import { BootsealError, quoted } from "../../../shared/errors.ts";
-import { certificatesIn } from "../../guest/settings.ts";
 
 const CURVES = /^(?:prime256v1|secp(?:384|521)r1|brainpoolP(?:256|384|512)r1)$/;
 /** The OIDs of RSA, RSA-PSS and ECDSA, with a hash that is no newer than SHA-2. */
@@ -21,8 +20,8 @@ const KNOWN_EXTENSIONS = [
 ];
 
 /** Returns why the native agent could not use one of these PEM certificates as Node does. */
-export function whyNativeCannotTrust(pem: string): string | undefined {
-  for (const text of certificatesIn(pem)) {
+export function whyNativeCannotTrust(certificates: string[]): string | undefined {
+  for (const text of certificates) {
     const certificate = parse(text);
     const feature = unsupportedIn(certificate);
     if (feature)

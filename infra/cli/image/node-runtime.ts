@@ -74,10 +74,8 @@ async function readNode(path: string): Promise<NodeBuild> {
 }
 
 async function whyUnfit(image: Target, node: Buffer): Promise<string | undefined> {
-  if (architectureOf(node) !== image.architecture)
-    return `it is not a Linux program for ${image.architecture}`;
-  if (!isWhole(node)) return "it is cut short or damaged";
-  const needs = needsOf(node);
+  const { needs, fault } = readProgram(node, image.architecture);
+  if (fault) return `it ${fault}`;
   // A distribution's Node may be a small program in front of the library libnode.
   const libnode = needs?.libraries.find((name) => name.startsWith("libnode."));
   const code = needs && libnode ? await readLibrary(image, needs.loader, libnode) : node;

@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { failed, quoted } from "../../../shared/errors.ts";
-import { type Architecture, architectureOf, isWhole, needsOf } from "./elf.ts";
+import { type Architecture, architectureOf, readProgram } from "./elf.ts";
 import type { ImageRoot } from "./root.ts";
 
 /** The PATH that systemd gives a service. */
@@ -96,10 +96,8 @@ async function whyBinaryUnfit(
   file: Buffer,
 ): Promise<string | undefined> {
   const { root, architecture } = image;
-  if (architectureOf(file) !== architecture)
-    return `${path} is not a Linux program for ${architecture}`;
-  if (!isWhole(file)) return `${path} is cut short or damaged`;
-  const needs = needsOf(file);
+  const { needs, fault } = readProgram(file, architecture);
+  if (fault) return `${path} ${fault}`;
   if (!needs) return undefined;
   const { loader, libraries, hasSearchPath } = needs;
   if (!(await root.exists(loader))) return `it has no ${loader}, the loader of ${path}`;
