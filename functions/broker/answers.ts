@@ -40,6 +40,8 @@ export class Answers {
   }
 
   set(url: string, answer: Answer): void {
-    if (isWhole(answer.document)) this.#cache.set(url, answer);
+    // This keeps a copy. Once V8 sees a place's objects last, it puts all that the place makes among
+    // old objects, and every request's answer would then wait for a full garbage collection.
+    if (isWhole(answer.document)) this.#cache.set(url, { ...answer });
   }
 }
