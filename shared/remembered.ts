@@ -1,6 +1,6 @@
 /** Returns the map's value for a key. If there is none yet, it makes one and stores it. */
 export function remembered<Key, Value>(
-  known: Map<Key, Value>,
+  known: Pick<Map<Key, Value>, "has" | "get"> & { set(key: Key, value: Value): unknown },
   key: Key,
   make: () => NoInfer<Value>,
 ): Value {

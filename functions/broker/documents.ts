@@ -1,16 +1,21 @@
 import { LRUCache } from "lru-cache";
 import type { Bytes } from "../../shared/bytes.ts";
-import { idOf, type Layer } from "../../shared/catalog/catalog.ts";
+import type { Layer } from "../../shared/catalog/catalog.ts";
+import { layersAt } from "../../shared/catalog/select.ts";
 import { type Pieces, toWhole } from "../../shared/pieces.ts";
 import type { Form, OutliningRenderer } from "../../shared/provisioners/passages.ts";
 import { RENDERERS } from "../../shared/provisioners/renderers.ts";
+import { remembered } from "../../shared/remembered.ts";
+import type { Selector } from "../../shared/selector/selector.ts";
 import { type OutlinerOf, Outlines } from "./outlines.ts";
+import type { LoadedRevision } from "./revisions.ts";
 
 const DOCUMENT_BYTES = 8 * 1024 * 1024;
 const ENTRY_OVERHEAD_BYTES = 512;
 
 /** A kind of document that is rendered from a revision's layers alone. */
 export interface DocumentKind {
+  /** No two kinds may have one name, since their documents would be taken for each other. */
   name: string;
   form: Form;
   /** Whether a layer shows in the document. Sets that differ only in other layers share one. */
@@ -19,12 +24,12 @@ export interface DocumentKind {
   outline(outlinerOf: OutlinerOf, layers: Layer[], revision: string): string | Promise<string>;
 }
 
-/** What a provisioner fetches from its own route. */
+/** What a provisioner fetches from its own route, which anyone may call. */
 export function plainDocument(renderer: OutliningRenderer): DocumentKind {
   return {
     name: renderer.document,
     form: "plain",
-    shows: ({ files }) => files.some(renderer.owns),
+    shows: (layer) => !layer.private && layer.files.some(renderer.owns),
     outline: (outlinerOf, layers) => outlinerOf(renderer).document(layers),
   };
 }
@@ -33,7 +38,7 @@ export function plainDocument(renderer: OutliningRenderer): DocumentKind {
 export const CLAIMS: DocumentKind = {
   name: "claims",
   form: "quoted",
-  shows: () => true,
+  shows: (layer) => !layer.private,
   outline: (outlinerOf, layers, revision) =>
     JSON.stringify(
       Object.assign(
@@ -50,11 +55,10 @@ export const CLAIMS: DocumentKind = {
  */
 export type Document = Bytes | Pieces;
 
-/** `layers` are those that the caller may see. */
 export type RenderDocument = (
   kind: DocumentKind,
-  revision: string,
-  layers: Layer[],
+  revision: LoadedRevision,
+  selector: Selector,
 ) => Promise<Document>;
 
 /**
@@ -68,16 +72,16 @@ export function cacheDocuments(): RenderDocument {
   });
   // The first request makes this, since it draws a random number, which a Worker may do only then.
   let latest: Outlines | undefined;
-  return async (kind, revision, allowed) => {
-    const layers = allowed.filter(kind.shows);
-    // The key names every layer, so a caller who may not see one cannot get a document that has it.
-    const key = `${kind.name}/${revision}/${layers.map(idOf).join("\0")}`;
+  return async (kind, revision, selector) => {
+    const shown = shownIn(revision, kind);
+    const positions = revision.positionsOf(selector).filter((position) => shown[position]);
+    const key = `${kind.name}/${revision.id}/${positions.join()}`;
     const kept = documents.get(key);
     if (kept) return kept;
     latest ??= new Outlines();
     const outlines = latest;
     const { document, bytesSince } = await outlines.render(key, kind.form, (of) =>
-      kind.outline(of, layers, revision),
+      kind.outline(of, layersAt(revision.catalog.layers, positions), revision.id),
     );
     if (latest === outlines && outlines.isFull) latest = undefined;
     if (bytesSince >= DOCUMENT_BYTES) return document;
@@ -85,4 +89,14 @@ export function cacheDocuments(): RenderDocument {
     documents.set(key, whole);
     return whole;
   };
+}
+
+const shownByRevision = new WeakMap<LoadedRevision, Map<DocumentKind, Uint8Array>>();
+
+/** A flag for each layer. In a large catalog, reading the layers themselves would be much slower. */
+function shownIn(revision: LoadedRevision, kind: DocumentKind): Uint8Array {
+  const byKind = remembered(shownByRevision, revision, () => new Map());
+  return remembered(byKind, kind, () =>
+    Uint8Array.from(revision.catalog.layers, (layer) => Number(kind.shows(layer))),
+  );
 }

@@ -71,7 +71,7 @@ export class Outlines {
   #keep(key: string, outline: string, length: number): Entry {
     const entry = { outline, length, usedAt: 0, usedBefore: 0 };
     const entries = this.#entries.set(key, entry);
-    while (entries.size > 0 && entries.calculatedSize + this.#passages.size > KEPT_BYTES)
+    while (entries.size > 1 && entries.calculatedSize + this.#passages.size > KEPT_BYTES)
       entries.pop();
     return entry;
   }

@@ -1,15 +1,14 @@
 import { LRUCache } from "lru-cache";
 import type { Catalog, Image } from "../../shared/catalog/catalog.ts";
-import { indexCatalog, type SelectLayers } from "../../shared/catalog/select.ts";
+import { type CatalogIndex, indexCatalog } from "../../shared/catalog/select.ts";
 import { within } from "../../shared/deadline.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { type ObjectStore, READ_DEADLINE_MS } from "../../shared/store/object-store.ts";
 import { loadRevision } from "../../shared/store/revisions.ts";
 
-export interface LoadedRevision {
+export interface LoadedRevision extends CatalogIndex {
   id: string;
   catalog: Catalog;
-  select: SelectLayers;
   /** The catalog's images, by each of the cloud's ids for them, in lower case. */
   images: ReadonlyMap<string, Image>;
 }
@@ -46,8 +45,12 @@ export function cacheRevisions(
   function startLoad(id: string): Load {
     const result = loadRevision(store, id)
       .then((catalog) => {
-        const select = indexCatalog(catalog);
-        const revision = { id, catalog, select, images: indexImages(catalog.images) };
+        const revision = {
+          id,
+          catalog,
+          ...indexCatalog(catalog),
+          images: indexImages(catalog.images),
+        };
         cache.set(id, revision);
         return revision;
       })

@@ -36,15 +36,10 @@ export function addImageRoutes(app: Hono<RouteEnv>, services: Services): void {
       );
       log.selector = sent;
       const { channel } = selector;
-      const { id, select } = channels.peek(channel, log.time) ?? (await channels.resolve(channel));
-      log.revision = id;
-      const layers = select(selector).filter((layer) => !layer.private);
-      const answer = {
-        document: await renderDocument(kind, id, layers),
-        sent,
-        channel,
-        revision: id,
-      };
+      const revision = channels.peek(channel, log.time) ?? (await channels.resolve(channel));
+      log.revision = revision.id;
+      const document = await renderDocument(kind, revision, selector);
+      const answer = { document, sent, channel, revision: revision.id };
       // If splitOffNonce missed the nonce, it is still in the key. A later request with that key
       // would count as having no nonce, so such an answer is not remembered.
       if (!nonce || key !== url) answers.set(key, answer);

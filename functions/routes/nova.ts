@@ -29,9 +29,10 @@ const novaRequest = z.object({
 const vendorData = plainDocument(cloudInitRenderer);
 // Nova nests the reply under the target's name, where cloud-init takes a string but not an object.
 const NOVA: DocumentKind = {
-  ...vendorData,
   name: "nova",
   form: "quoted",
+  // Nova has shown a token, so it gets the private layers too.
+  shows: ({ files }) => files.some(cloudInitRenderer.owns),
   outline: async (...from) => JSON.stringify(await vendorData.outline(...from)),
 };
 
@@ -64,8 +65,8 @@ export function addNovaRoute(
     }
     const query = [...Object.entries(toQuery(image ?? {})), ...parameters];
     log.selector = Object.fromEntries(query);
-    const layers = revision.select(parseSelector(query, settings.defaultLabels));
-    const document = await renderDocument(NOVA, revision.id, layers);
+    const selector = parseSelector(query, settings.defaultLabels);
+    const document = await renderDocument(NOVA, revision, selector);
     return documentReply(document, "application/json", env);
   });
 }

@@ -11,6 +11,12 @@ import { coveringOf, indexRanges, type RangeIndex } from "./range-index.ts";
 /** Finds the layers that match a selector, in order. */
 export type SelectLayers = (selector: Selector) => Layer[];
 
+export interface CatalogIndex {
+  select: SelectLayers;
+  /** Where those layers are in the catalog. This is faster, since it reads none of them. */
+  positionsOf(selector: Selector): number[];
+}
+
 /**
  * A node of the index. Its layers all meet the conditions on the path to it, and it files them by
  * one further condition, such as `os`.
@@ -30,30 +36,26 @@ interface Entry extends Sorted {
 
 const SCAN_BELOW = 8;
 
-/** The function that this returns throws `invalid-selector` for a value that a table lacks. */
-export function indexCatalog({ layers, tables }: Catalog): SelectLayers {
-  const select = indexLayers(layers);
-  if (!tables) return select;
-  const check = refuseUndeclared(tables);
-  return (selector) => {
-    check(selector);
-    return select(selector);
-  };
-}
-
-export function indexLayers(layers: Layer[]): SelectLayers {
-  const root = nodeOf(
-    layers.map((layer, position) => ({ position, rest: layer.match, copies: 1 })),
-  );
-  return (selector) => {
+/** Its functions throw `invalid-selector` for a value that a table lacks. */
+export function indexCatalog({ layers, tables }: Pick<Catalog, "layers" | "tables">): CatalogIndex {
+  const check = tables && refuseUndeclared(tables);
+  const root = nodeOf(layers.map(({ match }, position) => ({ position, rest: match, copies: 1 })));
+  function positionsOf(selector: Selector): number[] {
+    check?.(selector);
     const found: number[] = [];
     collect(root, selector, releaseRankOf(selector), found);
     // A layer is found twice if its own list has a value twice, or ranges that overlap.
-    return found
-      .sort((a, b) => a - b)
-      .filter((position, index) => position !== found[index - 1])
-      .map((position) => layers[position] as Layer);
-  };
+    return found.sort((a, b) => a - b).filter((position, index) => position !== found[index - 1]);
+  }
+  return { positionsOf, select: (selector) => layersAt(layers, positionsOf(selector)) };
+}
+
+export function indexLayers(layers: Layer[]): SelectLayers {
+  return indexCatalog({ layers }).select;
+}
+
+export function layersAt(layers: Layer[], positions: number[]): Layer[] {
+  return positions.map((position) => layers[position] as Layer);
 }
 
 function collect(

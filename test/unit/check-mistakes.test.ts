@@ -214,7 +214,7 @@ describe("a condition", () => {
     "3.1-20210101",
     "2.0~rc1",
   ])("on the release %s matches it", async (release) => {
-    const select = indexCatalog(
+    const { select } = indexCatalog(
       await compile({ "a/layer.yaml": `match: { release: ${release} }` }),
     );
     expect([release, "1"].map((it) => select(selectorFrom({ release: it })).length)).toEqual([

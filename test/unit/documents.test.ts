@@ -2,9 +2,11 @@ import * as fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { CLAIMS, cacheDocuments, plainDocument } from "../../functions/broker/documents.ts";
 import { OPEN_MANIFEST } from "../../shared/catalog/catalog.ts";
+import { indexCatalog } from "../../shared/catalog/select.ts";
 import { isWhole, toWhole } from "../../shared/pieces.ts";
 import { Passages } from "../../shared/provisioners/passages.ts";
 import { RENDERERS, renderPlatformData } from "../../shared/provisioners/renderers.ts";
+import { parseSelector } from "../../shared/selector/selector.ts";
 import { toValueMap } from "../../shared/yaml/value.ts";
 
 const AWKWARD = ["a", '"', "\\", "\n", "\0", "é", "😀", "\ud800", "\u2028", "\ufeff", "@", "{{"];
@@ -57,16 +59,23 @@ const named = (layers) =>
     files: it.files.map((one, number) => ({ ...one, name: `f${number}` })),
   }));
 
-test("a document that is put together from passages is the one that is rendered whole", async () => {
+/** Renders some layers as a revision in which they all match. */
+function renderer() {
   const render = cacheDocuments();
+  return (kind, id, layers) =>
+    render(kind, { id, catalog: { layers }, ...indexCatalog({ layers }) }, parseSelector([]));
+}
+
+test("a document that is put together from passages is the one that is rendered whole", async () => {
+  const render = renderer();
   const same = async (kind, revision, layers, whole) =>
     expect(Buffer.from(toWhole(await render(kind, revision, layers))).toString("latin1")).toBe(
       Buffer.from(whole).toString("latin1"),
     );
   await fc.assert(
     fc.asyncProperty(fc.array(layer, { maxLength: 5 }).map(named), async (all) => {
-      const revision = crypto.randomUUID();
       for (const layers of [all, all.slice(1), all.slice(0, -1)]) {
+        const revision = crypto.randomUUID();
         const data = renderPlatformData(layers);
         const claims = { revision, layers: layers.map(({ name }) => name), ...data };
         await same(CLAIMS, revision, layers, JSON.stringify(claims));
@@ -102,17 +111,17 @@ test("an outline does not grow with its layers' lists, scalars, scripts and conf
 });
 
 test("documents stay right when they outgrow all that is kept", async () => {
-  const render = cacheDocuments();
+  const render = renderer();
   const script = (index) => ({ files: [{ kind: "script", content: `${index}`.padEnd(2 ** 20) }] });
   const [shared, ...others] = named(Array.from({ length: 14 }, (_, index) => script(index)));
   const requests = [...others, ...others].map(async (other) => {
-    const document = await render(plainDocument(RENDERERS[0]), "r", [shared, other]);
+    const document = await render(plainDocument(RENDERERS[0]), other.name, [shared, other]);
     return Buffer.from(renderPlatformData([shared, other])["vendor-data"]).equals(
       toWhole(document),
     );
   });
   expect(await Promise.all(requests)).not.toContain(false);
-  const again = await render(plainDocument(RENDERERS[0]), "r", [shared, others[0]]);
+  const again = await render(plainDocument(RENDERERS[0]), others[0].name, [shared, others[0]]);
   expect(
     Buffer.from(toWhole(again)).toString() ===
       renderPlatformData([shared, others[0]])["vendor-data"],
@@ -120,7 +129,7 @@ test("documents stay right when they outgrow all that is kept", async () => {
 });
 
 test("among more documents than fit, only one that is asked for often is kept", async () => {
-  const render = cacheDocuments();
+  const render = renderer();
   const layers = named([{ files: [{ kind: "script", content: "x".repeat(2 ** 20) }] }]);
   const ask = (revision) => render(plainDocument(RENDERERS[0]), `${revision}`, layers);
   const first = await ask("first");
@@ -131,7 +140,7 @@ test("among more documents than fit, only one that is asked for often is kept", 
 });
 
 test("an outline outlasts its document, but not for ever", async () => {
-  const render = cacheDocuments();
+  const render = renderer();
   const plain = plainDocument(RENDERERS[0]);
   const watched = { ...plain, outline: vi.fn(plain.outline) };
   const layersOf = (word) =>
@@ -149,7 +158,7 @@ test("an outline outlasts its document, but not for ever", async () => {
 });
 
 test("when outlines outgrow their room, the oldest go and the rest stay", async () => {
-  const render = cacheDocuments();
+  const render = renderer();
   const outline = vi.fn(() => "x".repeat(2 ** 20));
   const kind = { ...plainDocument(RENDERERS[0]), outline };
   const isOutlinedAgain = async (revision) => {

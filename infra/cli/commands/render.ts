@@ -44,6 +44,6 @@ export function addTo(program: Command): void {
 async function fromCatalog(options: RenderOptions): Promise<PlatformData> {
   const selector = selectorOf(options);
   const { catalog } = await loadCatalog(options.catalog);
-  const layers = indexCatalog(catalog)(selector);
+  const layers = indexCatalog(catalog).select(selector);
   return renderPlatformData(layers.filter((layer) => options.private || !layer.private));
 }
