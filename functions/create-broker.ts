@@ -37,16 +37,23 @@ export interface StaleWarning {
 export interface Broker {
   /**
    * Answers one request. Errors become problem documents, so it does not throw. `clientAddress`
-   * gives the caller's IP address, and without it the seed routes answer nobody. `sendPieces`
-   * only saves a copy of some replies.
+   * gives the caller's IP address, and without it the seed routes answer nobody.
    */
+  fetch(
+    request: Request,
+    clientAddress?: RequestFacts["clientAddress"],
+  ): Response | Promise<Response>;
+  /** Rejects if a setting is wrong. Every request then gets a 503 that names the setting. */
+  ready: Promise<Services>;
+}
+
+/** A broker as Bootseal's own hosts have it. `sendPieces` only saves a copy of some replies. */
+interface HostedBroker extends Broker {
   fetch(
     request: Request,
     clientAddress?: RequestFacts["clientAddress"],
     sendPieces?: RequestFacts["sendPieces"],
   ): Response | Promise<Response>;
-  /** Rejects if a setting is wrong. Every request then gets a 503 that names the setting. */
-  ready: Promise<Services>;
 }
 
 type Handler = (request: Request, facts: RequestFacts) => Response | Promise<Response>;
@@ -55,7 +62,7 @@ type Handler = (request: Request, facts: RequestFacts) => Response | Promise<Res
  * Creates the whole broker, for any host that has the Web APIs. It returns at once and never
  * throws: the settings are read in the background, and requests wait for them.
  */
-export function createBroker(options: BrokerOptions): Broker {
+export function createBroker(options: BrokerOptions): HostedBroker {
   const now = options.now ?? Date.now;
   // The handler is replaced once the broker has started, so that a cached reply awaits nothing.
   let handle: Handler = (request, facts) =>

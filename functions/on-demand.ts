@@ -38,6 +38,9 @@ export function createBroker(options: BrokerOptions): Broker {
   ready.catch(() => undefined);
   return {
     ready,
-    fetch: (...call) => broker?.fetch(...call) ?? loading.then((it) => it.fetch(...call)),
+    // A platform may add arguments, such as a Worker's context, which must not pass for `sendPieces`.
+    fetch: (request, clientAddress) =>
+      broker?.fetch(request, clientAddress) ??
+      loading.then((it) => it.fetch(request, clientAddress)),
   };
 }

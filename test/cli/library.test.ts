@@ -1,11 +1,14 @@
 import { readFile, symlink } from "node:fs/promises";
 import { delimiter, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { openSqliteStore } from "../../functions/hosts/node/sqlite-store.ts";
 import { startBroker } from "../support/broker.ts";
 import { folderOf, marked } from "../support/catalog.ts";
+import { createClient } from "../support/client.ts";
 import { consumerOf, typeCheck } from "../support/consumer.ts";
 import { codeBlock } from "../support/docs.ts";
 import { startWorker } from "../support/hosts/worker.ts";
+import { layer } from "../support/layer.ts";
 import { bootseal, outputOf, ROOT } from "../support/process.ts";
 
 const { BootsealClient, BootsealError, checkCatalog, createBroker } = await import(
@@ -110,6 +113,24 @@ test("the exported broker answers a request that comes before it has loaded", as
   });
   const ask = async () => (await fetch(new Request("http://broker.test/openapi.json"))).status;
   expect([await ask(), await ask()]).toEqual([200, 200]);
+});
+
+test("the exported broker answers when it is called as a Worker is, with two more objects", async () => {
+  await using store = openSqliteStore(":memory:");
+  const { fetch } = createBroker({
+    environment: broker.keys.secrets,
+    openStore: () => store,
+    log() {},
+  });
+  const client = createClient("http://broker.test", broker.keys, (it) => fetch(it, {}, {}));
+  // Together these documents outgrow the cache, so the last ones are left in pieces.
+  const pools = Array.from({ length: 12 }, (_, pool) =>
+    layer(`${pool}`, `match: { labels: { pool: p${pool} } }`, `final_message: pool ${pool}`),
+  );
+  const script = `#!/bin/sh\n# ${"x".repeat(1_000_000)}\n`;
+  await client.publish(Object.assign({ "all/layer.yaml": "", "all/long.sh": script }, ...pools));
+  for (const pool of pools.keys())
+    expect((await client.request(`/vendor-data?os=a&label.pool=p${pool}`)).status).toBe(200);
 });
 
 test("the client and the checker run in a Worker", async () => {
