@@ -40,8 +40,9 @@ export class Answers {
   }
 
   set(url: string, answer: Answer): void {
-    // This keeps a copy. Once V8 sees a place's objects last, it puts all that the place makes among
-    // old objects, and every request's answer would then wait for a full garbage collection.
+    // This keeps a copy. If it kept the caller's object, V8 would learn that the objects from that
+    // line live long. It would then make every request's answer in the old generation, which only a
+    // full garbage collection frees.
     if (isWhole(answer.document)) this.#cache.set(url, { ...answer });
   }
 }
