@@ -26,8 +26,9 @@ async function fleet(host, size, userDataBytes) {
 
 export async function benchInstances(host, { rounds, instances }) {
   await using small = await fleet(host, 100, 1024);
-  await using large = await fleet(host, instances, 1024);
   await using heavy = await fleet(host, 100, 1024 * 1024);
+  // This comes last, since a VM may drop an idle store from its page cache while others are filled.
+  await using large = await fleet(host, instances, 1024);
   const rows = [];
   for (const [requests, share, warmUpMs] of [
     [BOOT_REQUESTS, 1 / 2],
