@@ -8,16 +8,27 @@ import type { DeclaredLabel } from "./catalog.ts";
  * would otherwise boot without every layer that has `each`.
  */
 export function refuseUndeclared(tables: DeclaredLabel[]): (selector: Selector) => void {
+  const faultIn = findUndeclared(tables);
+  return ({ values }) => {
+    const fault = faultIn(values);
+    if (fault) throw new BootsealError("invalid-selector", fault);
+  };
+}
+
+/** Makes a function that describes the first label that is no row of its table, if there is one. */
+export function findUndeclared(
+  tables: DeclaredLabel[],
+): (values: Selector["values"]) => string | undefined {
   const byField = new Map(
     tables.map((table) => [LABEL_PREFIX + table.label, { ...table, known: new Set(table.rows) }]),
   );
-  return ({ values }) => {
+  return (values) => {
     for (const [field, value] of values) {
       const table = byField.get(field);
-      if (!table || table.known.has(value)) continue;
-      const message = `the catalog has no ${table.label} ${quoted(value)}; ${nearestRow(value, table.rows)}`;
-      throw new BootsealError("invalid-selector", message);
+      if (table && !table.known.has(value))
+        return `the catalog has no ${table.label} ${quoted(value)}; ${nearestRow(value, table.rows)}`;
     }
+    return undefined;
   };
 }
 

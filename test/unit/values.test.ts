@@ -89,6 +89,26 @@ test("a value that the table lacks is a 400 with the nearest row, and no value i
   ).rejects.toThrow("the nearest is");
 });
 
+test("promote refuses a revision that has no row for the broker's own label", async () => {
+  const promoteIn = async (region, force = false) => {
+    const broker = await inProcessBroker({ settings: { BOOTSEAL_LABELS: `region=${region}` } });
+    await broker.publish(marked("a"));
+    await broker.publish(ZONES, "canary");
+    const reply = await broker.api("POST", "/v1/channels/stable/promote", {
+      from: "canary",
+      force,
+    });
+    return { ...reply, guest: (await broker.request("/vendor-data?os=a")).status };
+  };
+  expect(await promoteIn("usa")).toMatchObject({
+    status: 409,
+    body: { code: "promotion-refused", detail: expect.stringContaining('no region "usa"') },
+    guest: 200,
+  });
+  expect(await promoteIn("US")).toMatchObject({ status: 200, guest: 200 });
+  expect(await promoteIn("usa", true)).toMatchObject({ status: 200, guest: 400 });
+});
+
 test("a catalog without values keeps the revision that it had before there were any", async () => {
   const files = {
     ...marked("a"),

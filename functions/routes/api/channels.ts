@@ -100,7 +100,7 @@ const promote = operation({
   ...moving,
   id: "promote",
   summary:
-    "Point a channel at what another one serves. Fails with 409 if a platform step has failed in that revision, or if the channel was rolled back from it.",
+    "Point a channel at what another one serves. Fails with 409 if a platform step has failed in that revision, if the channel was rolled back from it, or if its values lack one of the broker's own labels.",
   body: {
     schema: named(
       "PromoteRequest",
@@ -110,7 +110,10 @@ const promote = operation({
           .optional()
           .describe("Fail with 409 unless the other channel serves this."),
         expected,
-        force: z.boolean().default(false).describe("Promote it despite a failure or a rollback."),
+        force: z
+          .boolean()
+          .default(false)
+          .describe("Promote it despite a failure, a rollback or a missing label."),
         minReady: z
           .int()
           .min(0)
@@ -127,7 +130,7 @@ const promote = operation({
     return move(call, services, "promote", async (channel) => {
       // Repeating a promotion changes nothing, so it has nothing to refuse.
       if (channel?.revision !== revision)
-        await passGate(services.store, revision, { name: call.params.channel, channel }, call.body);
+        await passGate(services, revision, { name: call.params.channel, channel }, call.body);
       return revision;
     });
   },

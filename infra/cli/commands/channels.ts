@@ -23,7 +23,7 @@ export function addTo(program: Command): void {
       "--revision <revision>",
       "refuse unless the other channel still serves this; its start is enough",
     )
-    .option("--force", "promote it though a platform step has failed, or it was rolled back")
+    .option("--force", "promote it despite a failed step, a rollback or a missing label")
     .option(
       "--min-ready <count>",
       "refuse unless this many instances have booted it and reported ready",
