@@ -118,7 +118,12 @@ test("--upgrade replaces the project's copy of Bootseal, and keeps its settings"
   const project = await makeProject();
   await writeFile(vendoredCli(project)[1], "process.exit(9)");
   await writeFile(join(project, "wrangler.toml"), "mine");
-  expect((await bootseal(["init", project, "--upgrade"])).code).toBe(0);
+  const changelog = join(project, "vendor/bootseal/CHANGELOG.md");
+  expect(await bootseal(["init", project, "--upgrade"])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining(changelog),
+  });
+  expect(await readFile(changelog, "utf8")).toContain("Upgrading from");
   expect((await run([...vendoredCli(project), "--version"])).code).toBe(0);
   expect(await readFile(join(project, "wrangler.toml"), "utf8")).toBe("mine");
   expect((await bootseal(["init", await folderOf({}), "--upgrade"])).code).toBe(1);

@@ -72,7 +72,8 @@ async function upgrade(folder: string): Promise<void> {
     say(`Kept ${path}, which is not part of this version.`);
   await setUpNpmAndGit(folder, manifest);
   say(
-    `${join(folder, VENDOR)} is now Bootseal ${version}. Run npm install in ${folder}, commit, and deploy again.`,
+    `${join(folder, VENDOR)} is now Bootseal ${version}. Run npm install in ${folder}.`,
+    `Before you deploy, follow the upgrade steps in ${join(folder, VENDOR, "CHANGELOG.md")}.`,
   );
 }
 

@@ -54,7 +54,7 @@ export async function vendorPackage(project: string): Promise<string[]> {
 }
 
 async function copyPackage(draft: string): Promise<Digests> {
-  for (const path of ["dist", "infra", "docs", "wrangler.toml", "LICENSE"]) {
+  for (const path of ["dist", "infra", "docs", "wrangler.toml", "CHANGELOG.md", "LICENSE"]) {
     await cp(packageFile(path), join(draft, path), {
       recursive: true,
       filter: (it) => path === "dist" || !it.endsWith(".ts"),
