@@ -11,5 +11,7 @@ export async function caStoreOf(image: Target, { url, ca }: Settings): Promise<s
   if (ca || !url.startsWith("https:")) return undefined;
   for (const path of CA_STORES) if (await image.root.exists(path)) return path;
   if (image.getsNode) return undefined;
-  throw failed(`${image.root.folder} has no CA store; install ca-certificates in it, or give --ca`);
+  throw failed(
+    `${image.root.folder} has no CA store; install ca-certificates in it, or give --ca or --runtime node`,
+  );
 }
