@@ -34,6 +34,18 @@ esac`),
   "/var/usrlocal/bin/puppet": script(`[ "$1" != agent ] || ${note("puppet")}; echo /tmp/puppet`),
 };
 
+// Before Linux 6.13, a folder's time moves only at the kernel's tick, and a fast machine writes many
+// files in one. Here Python sees that time move for the first handler's file, and never again.
+const STOPPED_FOLDER_TIME = {
+  "/usr/lib/python3/dist-packages/usercustomize.py": `
+import os, types
+from importlib import _bootstrap_external as imports
+imports._path_stat = lambda path: (
+    types.SimpleNamespace(st_mode=os.stat(path).st_mode, st_mtime=min(1, len(os.listdir(path))))
+    if path.endswith("/handlers") else os.stat(path))
+`,
+};
+
 const broker = await brokerForFile({ "10/layer.yaml": "" });
 
 describe.each(RELEASES)("the platform's steps, in cloud-init of Debian %s", (release) => {
@@ -104,6 +116,11 @@ cloud_final_modules: [[package-update-upgrade-install, always], [cc_write_files_
     ],
   ])("run when the tenant's lists are %s", async (_, lists) => {
     expect(await (await provision(PLATFORM, cloudConfig(lists))).order()).toEqual(EVERY_STEP);
+  });
+
+  test("run on a machine that writes the handler's files within one tick of its clock", async () => {
+    const { order, warnings } = await provision(PLATFORM, "", STOPPED_FOLDER_TIME);
+    expect([warnings, await order()]).toEqual([[], EVERY_STEP]);
   });
 
   test("run beside the tenant's own part handlers", async () => {
