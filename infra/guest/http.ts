@@ -28,6 +28,8 @@ const ERROR_BYTES = 64 * 1024;
 const SILENCE_MS = 15_000;
 const GRACE_MS = 5000;
 const SLOWEST_BYTES_PER_MS = 32;
+/** The two runtimes' parsers limit trailers in different ways, and this is within both limits. */
+const TRAILER_BYTES = 1000;
 
 /**
  * Sends one request, and follows no redirect. It avoids `fetch`, which takes longer to load than the
@@ -54,6 +56,7 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
     const request = open(url, options);
     /** This is zero until the reply's head has come. */
     let status = 0;
+    let isWhole = (): boolean => false;
     // Only the first outcome counts, so the errors that closing the connection causes are ignored.
     const end = (error?: BootsealError): void => {
       if (error) reject(error);
@@ -64,10 +67,21 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
     const fail = (reason: string): void => end(lost(url, status, reason));
     const giveUp = (): void => fail("out of time");
 
+    // By default, headers past the thousandth would be hidden from the checks below.
+    request.maxHeadersCount = 0;
     signal.addEventListener("abort", giveUp);
     request.on("timeout", () => fail(`silent for ${SILENCE_MS / 1000} s`));
-    // After a semicolon, the runtime's TLS errors advise options of Node's that the agent lacks.
-    request.on("error", (error) => fail(error.message.split("; ")[0] ?? ""));
+    request.on("error", (error) => {
+      // Node objects to bytes after a whole reply, but only if they come in its last packet.
+      if (isWhole()) return;
+      // After a semicolon, the runtime's TLS errors advise options of Node's that the agent lacks.
+      fail(error.message.split("; ")[0] ?? "");
+    });
+    // HTTP forbids these headers in a 1xx reply, and the native parser does not check them there.
+    request.on("information", ({ headers }) => {
+      if (headers["content-length"] !== undefined || headers["transfer-encoding"] !== undefined)
+        fail("an interim reply declares a body");
+    });
     // With no listener for this, Node answers a 101 by closing the connection and reporting
     // nothing.
     request.on("upgrade", (_response, socket) => {
@@ -77,6 +91,7 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
     });
     request.on("response", (response) => {
       status = response.statusCode ?? 0;
+      isWhole = () => response.complete;
       response.on("error", (error) => fail(error.message));
       const declared = Number(response.headers["content-length"] ?? maxBytes);
       if (status === 200 && declared > maxBytes)
@@ -87,7 +102,10 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
         if (body.isFull()) end();
         else if (body.isTrickling()) fail(`slower than ${SLOWEST_BYTES_PER_MS} KB/s`);
       });
-      response.on("end", () => end());
+      response.on("end", () => {
+        if (response.rawTrailers.join("").length <= TRAILER_BYTES) end();
+        else fail(`its trailers pass ${TRAILER_BYTES} bytes`);
+      });
     });
     if (signal.aborted) giveUp();
     else request.end(options.body ?? "");

@@ -120,7 +120,7 @@ async function isAcceptedOnNode(reply, name) {
 }
 
 test.each([
-  ["1,000 mangled HTTP replies", AGENTS.native, 1000],
+  ["10,000 mangled HTTP replies", AGENTS.native, 10_000],
   ["a sample of them, under valgrind,", UNDER_VALGRIND, 10],
 ])(
   "%s end as on Node, in the true data or in one of the agent's own errors",
@@ -140,13 +140,6 @@ test.each([
   },
 );
 
-// To save time, only the first thousand are compared with Node.
-test("9,000 more end in the true data or in one of the agent's own errors", async () => {
-  await inParallel((await manglings(10_000)).slice(1000), 32, (it) =>
-    isAcceptedBy(AGENTS.native, it, JSON.stringify(it.edits).slice(0, 200)),
-  );
-});
-
 test("replies that HTTP parsers are known to disagree on end as on Node, but for those listed", async () => {
   const differences = {};
   await inParallel(Object.entries(ODD_REPLIES), 8, async ([name, frame]) => {
@@ -156,9 +149,6 @@ test("replies that HTTP parsers are known to disagree on end as on Node, but for
       differences[name] = isAccepted ? "only native accepts" : "only Node accepts";
   });
   expect(differences).toEqual({
-    // The agent stops reading at the end of the body. Node reads on, if more came in the same packet.
-    'after the body "more"': "only native accepts",
-    'chunk end "\\r\\n0\\r\\n\\r\\nmore"': "only native accepts",
     // Node's parser also knows two protocols for streaming media, which no broker speaks.
     'status "ICE/1.0 200 OK"': "only Node accepts",
     'status "RTSP/1.0 200 OK"': "only Node accepts",

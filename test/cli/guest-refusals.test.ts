@@ -3,6 +3,8 @@ import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import {
   down,
   honest,
+  httpReply,
+  raw,
   reencrypting,
   silent,
   tampering,
@@ -79,6 +81,12 @@ describe("nothing is written from", () => {
   const asUbuntu = ({ forward, path }) => forward(path.replace("debian", "ubuntu"));
   const claimsUsage = ({ response }) =>
     void response.writeHead(400).end('{"code":"usage","detail":"a\\nb"}');
+  const afterInterim = async (it) => raw(httpReply(100) + httpReply(200, await honest(it)))(it);
+  const withLongTrailer = async (it) => {
+    it.response.write(await honest(it));
+    it.response.addTrailers({ a: "b".repeat(1000) });
+    it.response.end();
+  };
 
   test.each([
     ["another image's reply", [], asUbuntu, 1, "wrong-selector"],
@@ -92,6 +100,8 @@ describe("nothing is written from", () => {
       "passes the limit",
     ],
     ["an endless trickle", [], endless(1, 100), 1, "slower than"],
+    ["a 100 with a length", ["--deadline", "1"], afterInterim, 3, "interim reply declares a body"],
+    ["a reply with a long trailer", [], withLongTrailer, 1, "trailers pass 1000 bytes"],
     ["an error, which cannot choose the exit code", [], claimsUsage, 1, "answered 400"],
     ["a broker that is down", ["--deadline", "1"], down, 3, "cannot reach"],
     ["a broker that is silent", ["--deadline", "1"], silent, 3, "out of time"],
@@ -129,4 +139,11 @@ test("verify names the line that is not a case", async () => {
     code: 1,
     stderr: "bootseal-guest: line 2 is not valid JSON (invalid-file)\n",
   });
+});
+
+test("bytes that follow a whole reply in its packet do not spoil it", async () => {
+  proxy.behave = async (it) => raw(`${httpReply(200, await honest(it))}more`)(it);
+  const guest = await createGuest();
+  expect((await guest.fetch()).code).toBe(0);
+  expect(await guest.read("vendor-data")).toContain("base");
 });
