@@ -5,7 +5,7 @@ import type { Bytes } from "../../shared/bytes.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { tooLarge } from "../../shared/limits.ts";
 import type { Route } from "./route.ts";
-import { spend } from "./spent-chunks.ts";
+import { spend } from "./v8.ts";
 
 interface HttpRequest {
   /** A request with a body is a POST, and any other is a GET. */

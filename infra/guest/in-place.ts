@@ -14,7 +14,7 @@ import {
   undecryptable,
 } from "../../shared/signing/compact.ts";
 import { type PublicKey, pointOf, pointSchema } from "../../shared/signing/keyset.ts";
-import { spend } from "./spent-chunks.ts";
+import { spend } from "./v8.ts";
 
 const { encode, decode } = base64url;
 

@@ -7,7 +7,14 @@ import { limits } from "../../shared/limits.ts";
 import { randomSecret } from "../../shared/signing/claims.ts";
 import { splitCompact } from "../../shared/signing/compact.ts";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
-import { EARLY_ENDS, honest, httpReply, raw } from "../support/guest-proxy.ts";
+import {
+  createCertificate,
+  EARLY_ENDS,
+  honest,
+  httpReply,
+  raw,
+  startProxy,
+} from "../support/guest-proxy.ts";
 import { AGENT, RUNTIME, run } from "../support/process.ts";
 
 const { broker, proxy, web, createGuest, fetchInProcess, expectFailure } = await setUpFetching();
@@ -138,6 +145,20 @@ test.runIf(RUNTIME === "node")(
         stderr: "bootseal-guest: the command stopped before its work was done\n",
       });
     }
+  },
+);
+
+// The room for these replies fills V8's heap. Left to its defaults, Node then hangs as it exits, in
+// about one run of three.
+test.runIf(RUNTIME === "node")(
+  "the agent exits after replies of no length over HTTPS",
+  async () => {
+    const certificate = await createCertificate("127.0.0.1");
+    await using secure = await startProxy(broker, certificate);
+    secure.behave = ({ response }) => void response.write("eyJ", () => response.destroy());
+    const fetchOnce = async () =>
+      expectFailure(await createGuest(), ["--ca", certificate.ca], 1, "not come whole", secure.url);
+    await Promise.all(Array.from({ length: 16 }, fetchOnce));
   },
 );
 

@@ -12,7 +12,7 @@ const STAND_INS: Record<string, string> = {
   "zod/v4/core": `${NATIVE}/zod.ts`,
   "@rgrove/parse-xml": `${NATIVE}/parse-xml.ts`,
   "shared/bytes.ts": `${NATIVE}/bytes.ts`,
-  "infra/guest/spent-chunks.ts": `${NATIVE}/spent-chunks.ts`,
+  "infra/guest/v8.ts": `${NATIVE}/v8.ts`,
 };
 
 const read = (path: string): string => readFileSync(path, "utf8");
