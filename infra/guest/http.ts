@@ -4,6 +4,7 @@ import { version } from "../../package.json";
 import type { Bytes } from "../../shared/bytes.ts";
 import { BootsealError } from "../../shared/errors.ts";
 import { tooLarge } from "../../shared/limits.ts";
+import { interimFault, trailerFault } from "./http-framing.ts";
 import type { Route } from "./route.ts";
 import { spend } from "./v8.ts";
 
@@ -28,8 +29,6 @@ const ERROR_BYTES = 64 * 1024;
 const SILENCE_MS = 15_000;
 const GRACE_MS = 5000;
 const SLOWEST_BYTES_PER_MS = 32;
-/** The two runtimes' parsers limit trailers in different ways, and this is within both limits. */
-const TRAILER_BYTES = 1000;
 
 /**
  * Sends one request, and follows no redirect. It avoids `fetch`, which takes longer to load than the
@@ -77,10 +76,9 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
       // After a semicolon, the runtime's TLS errors advise options of Node's that the agent lacks.
       fail(error.message.split("; ")[0] ?? "");
     });
-    // HTTP forbids these headers in a 1xx reply, and the native parser does not check them there.
-    request.on("information", ({ headers }) => {
-      if (headers["content-length"] !== undefined || headers["transfer-encoding"] !== undefined)
-        fail("an interim reply declares a body");
+    request.on("information", ({ httpVersion, headers }) => {
+      const fault = interimFault(httpVersion, headers);
+      if (fault) fail(fault);
     });
     // With no listener for this, Node answers a 101 by closing the connection and reporting
     // nothing.
@@ -103,8 +101,9 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
         else if (body.isTrickling()) fail(`slower than ${SLOWEST_BYTES_PER_MS} KB/s`);
       });
       response.on("end", () => {
-        if (response.rawTrailers.join("").length <= TRAILER_BYTES) end();
-        else fail(`its trailers pass ${TRAILER_BYTES} bytes`);
+        const fault = trailerFault(response.rawTrailers);
+        if (status !== 200 || !fault) return end();
+        end(new BootsealError("malformed-reply", `the reply from ${url.origin} has ${fault}`));
       });
     });
     if (signal.aborted) giveUp();

@@ -149,10 +149,21 @@ test("replies that HTTP parsers are known to disagree on end as on Node, but for
       differences[name] = isAccepted ? "only native accepts" : "only Node accepts";
   });
   expect(differences).toEqual({
+    // Only Node counts the spaces after a value towards its limit, and neither parser passes them on.
+    "a padded header": "only native accepts",
+    "a padded trailer": "only native accepts",
     // Node's parser also knows two protocols for streaming media, which no broker speaks.
     'status "ICE/1.0 200 OK"': "only Node accepts",
     'status "RTSP/1.0 200 OK"': "only Node accepts",
   });
+});
+
+test("odd interim replies and trailers are read without a fault, under valgrind", async () => {
+  const replies = Object.entries(ODD_REPLIES).filter(([name]) => /interim|trailer/.test(name));
+  const verdicts = await inParallel(replies, 4, ([name, frame]) =>
+    isAcceptedBy(UNDER_VALGRIND, { args: [], frame, edits: [] }, name),
+  );
+  expect(new Set(verdicts)).toEqual(new Set([true, false]));
 });
 
 test("a hang-up at any of a reply's first and last 70 bytes is refused", async () => {

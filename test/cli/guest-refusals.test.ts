@@ -27,6 +27,15 @@ const endless =
     response.on("close", () => clearInterval(timer));
   };
 
+const between = (before, after) => async (request) =>
+  raw(before + httpReply(200, await honest(request)) + after)(request);
+
+const withTrailer = (value) => async (request) => {
+  request.response.write(await honest(request));
+  request.response.addTrailers({ a: value });
+  request.response.end();
+};
+
 describe.each([
   ["an image", []],
   ["an instance", AS_WEB],
@@ -81,12 +90,6 @@ describe("nothing is written from", () => {
   const asUbuntu = ({ forward, path }) => forward(path.replace("debian", "ubuntu"));
   const claimsUsage = ({ response }) =>
     void response.writeHead(400).end('{"code":"usage","detail":"a\\nb"}');
-  const afterInterim = async (it) => raw(httpReply(100) + httpReply(200, await honest(it)))(it);
-  const withLongTrailer = async (it) => {
-    it.response.write(await honest(it));
-    it.response.addTrailers({ a: "b".repeat(1000) });
-    it.response.end();
-  };
 
   test.each([
     ["another image's reply", [], asUbuntu, 1, "wrong-selector"],
@@ -100,8 +103,9 @@ describe("nothing is written from", () => {
       "passes the limit",
     ],
     ["an endless trickle", [], endless(1, 100), 1, "slower than"],
-    ["a 100 with a length", ["--deadline", "1"], afterInterim, 3, "interim reply declares a body"],
-    ["a reply with a long trailer", [], withLongTrailer, 1, "trailers pass 1000 bytes"],
+    ["a 100 with a length", ["--deadline", "1"], between(httpReply(100), ""), 3, "content-length"],
+    ["a reply with a long trailer", [], withTrailer("b".repeat(1000)), 1, "pass 1,000 characters"],
+    ["a reply with a trailer in Latin-1", [], withTrailer("\xe9"), 1, "not ASCII"],
     ["an error, which cannot choose the exit code", [], claimsUsage, 1, "answered 400"],
     ["a broker that is down", ["--deadline", "1"], down, 3, "cannot reach"],
     ["a broker that is silent", ["--deadline", "1"], silent, 3, "out of time"],
@@ -141,8 +145,13 @@ test("verify names the line that is not a case", async () => {
   });
 });
 
-test("bytes that follow a whole reply in its packet do not spoil it", async () => {
-  proxy.behave = async (it) => raw(`${httpReply(200, await honest(it))}more`)(it);
+test.each([
+  ["after a 100", between("HTTP/1.1 100 Continue\r\n\r\n", "")],
+  ["after a 103", between("HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n", "")],
+  ["with more bytes in its packet", between("", "more")],
+  ["with the longest trailer", withTrailer("b".repeat(999))],
+])("a good reply is accepted %s", async (_, behave) => {
+  proxy.behave = behave;
   const guest = await createGuest();
   expect((await guest.fetch()).code).toBe(0);
   expect(await guest.read("vendor-data")).toContain("base");

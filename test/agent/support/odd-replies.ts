@@ -24,18 +24,15 @@ const STATUS_LINES = [
   ),
   ...["\r\n", "\n", " ", "\xef\xbb\xbf"].map((start) => start + OK),
 ];
+const INTERIM_HEADERS = [
+  ...["Link: Content-Length", "Content-Length: 1", "content-length: x", "Content-Length:", CHUNKED],
+  ...["Transfer-Encoding:", "Connection: a, CLOSE", "Proxy-Connection: close", "Upgrade: x"],
+  ...["1", "x"].map((it) => `many: ${it}${"\r\na: b".repeat(2500)}\r\nContent-Length: ${it}`),
+];
 const INTERIMS = [
-  ...["100 A", "102 A", "103 A\r\nLink: x", "199 A", "103 A\r\nLink: Content-Length"],
-  ...[
-    "Content-Length: 1",
-    "content-length: x",
-    "Content-Length:",
-    CHUNKED,
-    "Transfer-Encoding:",
-  ].map((it) => `100 A\r\n${it}`),
-  ...["1", "x"].map(
-    (length) => `103 ${length}${"\r\na: b".repeat(2500)}\r\nContent-Length: ${length}`,
-  ),
+  ...["1.1 100 A", "1.1 102 A", "1.1 199 A", "0.9 100 A", "1.0 100 A", "2.0 100 A"],
+  "1.0 100 A\r\nConnection: keep-alive",
+  ...INTERIM_HEADERS.map((it) => `1.1 103 A\r\n${it}`),
 ];
 const LENGTHS = ["LEN ", "\tLEN\t", "00LEN", "+LEN", "LEN.0", "LEN, LEN", "0xHEX", "", "0", "LEN0"];
 const HEADERS = [
@@ -65,14 +62,20 @@ const CHUNK_ENDS = [
   ...["a", "a: b\r\n c", "Content-Length: 1", CHUNKED].map((it) => `\r\n0\r\n${it}\r\n\r\n`),
   "\r\n0\r\n\r\nmore",
 ];
+const PADDED = `a: b${" ".repeat(20_000)}`;
 const TRAILERS = [
-  ...[999, 1000, 1001, 3000].map((count) => [`${count} trailers`, "a:\r\n".repeat(count)]),
-  ...[998, 999, 17_000].map((size) => [`a trailer of ${size} bytes`, `a: ${"b".repeat(size)}\r\n`]),
+  ...[1000, 1001, 3000].map((count) => [`${count} trailers`, "a:\r\n".repeat(count)]),
+  ...[999, 1000, 17_000].map((size) => [
+    `a trailer of ${size} bytes`,
+    `a: ${"b".repeat(size)}\r\n`,
+  ]),
+  ...each("trailer", ["\xc3\xa9", "\x80", "\xff", "\xe2\x82", "b\tc"], (it) => `a: ${it}\r\n`),
+  ["a padded trailer", `${PADDED}\r\n`],
 ];
 
 export const ODD_REPLIES = Object.fromEntries([
   ...each("status", STATUS_LINES, (it) => whole(`${it}\r\nContent-Length: LEN`)),
-  ...each("interim", INTERIMS, (it) => whole(`HTTP/1.1 ${it}\r\n\r\n${OK}\r\nContent-Length: LEN`)),
+  ...each("interim", INTERIMS, (it) => whole(`HTTP/${it}\r\n\r\n${OK}\r\nContent-Length: LEN`)),
   ...each("length", LENGTHS, (it) => whole(`${OK}\r\nContent-Length: ${it}`)),
   ...each("header", HEADERS, (it) => whole(`${OK}\r\nContent-Length: LEN\r\n${it}`)),
   ...each("after the body", ["\r\n", "more", `${OK}\r\n\r\n`], (it) =>
@@ -82,6 +85,7 @@ export const ODD_REPLIES = Object.fromEntries([
   ...each("chunk", CHUNK_LINES, (it) => chunked(CHUNKED, `${it}\r\n`)),
   ...each("chunk end", CHUNK_ENDS, (it) => chunked(CHUNKED, undefined, it)),
   ...TRAILERS.map(([name, it]) => [name, chunked(CHUNKED, undefined, `\r\n0\r\n${it}\r\n`)]),
+  ["a padded header", whole(`${OK}\r\nContent-Length: LEN\r\n${PADDED}`)],
   ["a chunk's line with no CR", chunked(CHUNKED, "HEX\n")],
   ["chunks and a length", chunked(`${CHUNKED}\r\nContent-Length: LEN`)],
   ["a head with no CR", (body) => `${OK}\nContent-Length: ${body.length}\n\n${body}`],
