@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { BootsealError } from "../../shared/errors.ts";
+import { limits } from "../../shared/limits.ts";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import { honest, httpReply, raw, startProxy } from "../support/guest-proxy.ts";
 import { AGENTS, run } from "../support/process.ts";
@@ -10,6 +11,10 @@ import { ODD_REPLIES } from "./support/odd-replies.ts";
 import { inParallel, UNDER_VALGRIND } from "./support/runners.ts";
 
 const { broker, createGuest, fetchInProcess } = await setUpFetching();
+
+// No reply here is this long. Reserving the real limit for each fetch in this process would cost a
+// third of the run in garbage collection.
+vi.spyOn(limits, "replyBytes", "get").mockReturnValue(256 * 1024);
 
 const chunk = (text) => `${text.length.toString(16)}\r\n${text}\r\n`;
 const CHUNKED = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
