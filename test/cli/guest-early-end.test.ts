@@ -8,6 +8,7 @@ import { randomSecret } from "../../shared/signing/claims.ts";
 import { splitCompact } from "../../shared/signing/compact.ts";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import {
+  breakingOff,
   createCertificate,
   EARLY_ENDS,
   honest,
@@ -148,14 +149,13 @@ test.runIf(RUNTIME === "node")(
   },
 );
 
-// The room for these replies fills V8's heap. Left to its defaults, Node then hangs as it exits, in
-// about one run of three.
+// After these replies, Node with its defaults hangs as it exits in about one run of three.
 test.runIf(RUNTIME === "node")(
   "the agent exits after replies of no length over HTTPS",
   async () => {
     const certificate = await createCertificate("127.0.0.1");
     await using secure = await startProxy(broker, certificate);
-    secure.behave = ({ response }) => void response.write("eyJ", () => response.destroy());
+    secure.behave = breakingOff;
     const fetchOnce = async () =>
       expectFailure(await createGuest(), ["--ca", certificate.ca], 1, "not come whole", secure.url);
     await Promise.all(Array.from({ length: 16 }, fetchOnce));

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
 import {
+  breakingOff,
   down,
   honest,
   httpReply,
@@ -52,11 +53,7 @@ describe.each([
       async (it) => (await honest(it)).slice(0, -9),
       /bad-signature|malformed-reply/,
     ],
-    [
-      "a body cut off",
-      ({ response }) => void response.write("eyJ", () => response.destroy()),
-      "did not come whole",
-    ],
+    ["a body cut off", breakingOff, "did not come whole"],
     ["an endless body", endless(4 << 20, 5), "passes the limit of 96 MiB"],
     ["an empty body", () => "", "malformed-reply"],
     [

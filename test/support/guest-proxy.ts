@@ -45,6 +45,7 @@ export async function startProxy(broker, certificate?) {
 
 export const honest = ({ forward, path, body }) => forward(path, body);
 export const down = ({ response }) => void response.destroy();
+export const breakingOff = ({ response }) => void response.write("eyJ", () => response.destroy());
 export const silent = () => {};
 
 /**
