@@ -9,6 +9,7 @@ import { thisMachine } from "./attest/hardware.ts";
 import { EvidenceSource } from "./attest/source.ts";
 import { isAttested, type Settings } from "./settings.ts";
 import { readOemStrings, readSmbiosField } from "./smbios.ts";
+import { wellFormed } from "./well-formed.ts";
 
 const ATTEMPT_MS = 60_000;
 const OEM_NAME = "bootseal.token";
@@ -88,10 +89,10 @@ function runAttestation(program: string, nonce: string, signal: AbortSignal): Pr
       [nonce],
       { signal, timeout: ATTEMPT_MS, killSignal: "SIGKILL", maxBuffer: limits.guestBodyBytes },
       (error, stdout, stderr) => {
-        if (!error) return resolve(stdout);
+        if (!error) return resolve(wellFormed(stdout));
         // A program that ran and failed is tried again, since its service may be briefly out of
         // reach. One that cannot start is not.
-        const code = String(error.code ?? "a timeout");
+        const code = failureOf(error);
         reject(
           new BootsealError(
             code === "ENOENT" || code === "EACCES" ? "usage" : "unreachable",
@@ -103,11 +104,17 @@ function runAttestation(program: string, nonce: string, signal: AbortSignal): Pr
   });
 }
 
+/** The compiled agent takes an `Error`'s code for a string, and would throw on an exit status. */
+function failureOf(error: unknown): string {
+  const { code, killed, signal } = error as { code?: unknown; killed?: unknown; signal?: unknown };
+  return String(code ?? (killed ? "a timeout" : signal));
+}
+
 /**
  * Returns the last line of a program's errors. Anything that looks like a token is removed, since
  * every user of the machine can read the message.
  */
 function lastWords(stderr: string): string {
-  const line = stderr.trim().split("\n").at(-1) ?? "";
+  const line = wellFormed(stderr).trim().split("\n").at(-1) ?? "";
   return line && `: ${line.replace(/[\w.+/=-]{64,}/g, "…").slice(0, 200)}`;
 }

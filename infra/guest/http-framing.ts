@@ -1,6 +1,7 @@
 // The two runtimes have different HTTP parsers. These rules refuse what only one of them would let
 // through, so that a reply gets one verdict.
 import type { IncomingHttpHeaders } from "node:http";
+import { wellFormed } from "./well-formed.ts";
 
 const FRAMING_HEADERS = ["content-length", "transfer-encoding", "connection", "proxy-connection"];
 /** The runtimes decode other bytes in different ways, and so would count them differently. */
@@ -15,7 +16,7 @@ export function interimFault(version: string, headers: IncomingHttpHeaders): str
 
 /** Returns what is wrong with a reply's trailers, given their names and values. */
 export function trailerFault(rawTrailers: string[]): string | undefined {
-  return SHORT_ASCII.test(rawTrailers.join(""))
+  return SHORT_ASCII.test(wellFormed(rawTrailers.join("")))
     ? undefined
     : "trailers that are not ASCII or pass 1,000 characters";
 }

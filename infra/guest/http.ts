@@ -7,6 +7,7 @@ import { tooLarge } from "../../shared/limits.ts";
 import { interimFault, trailerFault } from "./http-framing.ts";
 import type { Route } from "./route.ts";
 import { spend } from "./v8.ts";
+import { wellFormed } from "./well-formed.ts";
 
 interface HttpRequest {
   /** A request with a body is a POST, and any other is a GET. */
@@ -72,9 +73,7 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
     request.on("timeout", () => fail(`silent for ${SILENCE_MS / 1000} s`));
     request.on("error", (error) => {
       // Node objects to bytes after a whole reply, but only if they come in its last packet.
-      if (isWhole()) return;
-      // After a semicolon, the runtime's TLS errors advise options of Node's that the agent lacks.
-      fail(error.message.split("; ")[0] ?? "");
+      if (!isWhole()) fail(reasonOf(error));
     });
     request.on("information", ({ httpVersion, headers }) => {
       const fault = interimFault(httpVersion, headers);
@@ -90,7 +89,7 @@ function exchange(url: URL, options: HttpRequest, body: Body): Promise<number> {
     request.on("response", (response) => {
       status = response.statusCode ?? 0;
       isWhole = () => response.complete;
-      response.on("error", (error) => fail(error.message));
+      response.on("error", (error) => fail(reasonOf(error)));
       const declared = Number(response.headers["content-length"] ?? maxBytes);
       if (status === 200 && declared > maxBytes)
         return end(tooLarge(`the reply from ${url.origin}`, maxBytes));
@@ -124,6 +123,12 @@ function open(url: URL, { body, headers: given, route }: HttpRequest): ClientReq
   if (url.protocol === "http:") return requestHttp(url, { method, headers, timeout, agent: false });
   if (route?.proxy) setGlobalProxyFromEnv({ HTTPS_PROXY: route.proxy });
   return requestHttps(url, { method, headers, timeout, ca: route?.ca });
+}
+
+/** The message may quote a proxy's status line, or the names in a certificate. */
+function reasonOf({ message }: Error): string {
+  // After a semicolon, the runtime's TLS errors advise options of Node's that the agent lacks.
+  return wellFormed(message).split("; ")[0] ?? "";
 }
 
 /** Makes the error for an exchange that broke off, before the reply's status or after it. */

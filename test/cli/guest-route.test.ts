@@ -1,7 +1,7 @@
 import { connect } from "node:net";
 import { pipeline } from "node:stream";
 import { afterAll, expect, onTestFinished, test } from "vitest";
-import { AS_WEB, setUpFetching } from "../support/guest-fetch.ts";
+import { AS_WEB, HIDDEN_ESCAPE, setUpFetching } from "../support/guest-fetch.ts";
 import { createCertificate, startProxy } from "../support/guest-proxy.ts";
 import { serve } from "../support/server.ts";
 
@@ -54,12 +54,24 @@ test("through a tunnel, the broker's certificate is still checked", async () => 
   expect(secure.requests).toEqual([]);
 });
 
+test("the names in a certificate for another host stay text", async () => {
+  const other = await createCertificate(HIDDEN_ESCAPE);
+  await using stranger = await startProxy(broker, other);
+  const url = stranger.url.replace("127.0.0.1", "localhost");
+  await expectFailure(await createGuest(), ["--ca", other.ca, "--deadline", "2"], 3, "word", url);
+});
+
 const head = (status) => `HTTP/1.1 ${status}\r\nContent-Length: 0\r\n\r\n`;
 const holding = (status) => (client) => client.write(head(status));
 
 test.each([
   ["refuses and hangs up", (client) => client.end(head("403 Forbidden")), "403"],
   ["refuses and keeps the connection", holding("407 Proxy Authentication Required"), "407"],
+  [
+    "refuses in bytes that are not text",
+    (client) => client.end(head(`403 ${HIDDEN_ESCAPE.toString("latin1")}`), "latin1"),
+    "word",
+  ],
   ["opens a tunnel to nowhere", holding("200 OK"), "out of time"],
 ])(
   "if a proxy %s, the agent says so and ends, and does not go around it",

@@ -169,6 +169,14 @@ describe.runIf((await run(["unshare", "--mount", "true"])).code === 0)("sync", (
       instead(KEY_FILE, (path) => symlink("/etc/passwd", path)),
       "EACCES",
     ],
+    [
+      "a link to a name that is not text",
+      instead(KEY_FILE, async (path) => {
+        await writeFile(Buffer.from(`${path}\xff`, "latin1"), "");
+        await symlink(Buffer.from("authorized_keys\xff", "latin1"), path);
+      }),
+      "ENOENT",
+    ],
     ["a hard link", instead(KEY_FILE, (path, guest) => link(guest.at(SECRET), path)), "EACCES"],
     ["a pipe", instead(KEY_FILE, (path) => outputOf(["mkfifo", "-m666", path])), "not a regular"],
     ["a huge file", (guest) => truncate(guest.at(KEY_FILE), 2 ** 30), "passes the limit"],

@@ -8,6 +8,8 @@ import { brokerForFile, proxyForFile } from "./file-broker.ts";
 import { AGENT, run } from "./process.ts";
 
 export const USER_DATA = Buffer.of(0x1f, 0x8b, 0, 0xff, 0x0d, 0x0a);
+/** A careless reader of UTF-8 takes the escape for a part of the broken character before it. */
+export const HIDDEN_ESCAPE = Buffer.from("\xff\x1b[2Jword\xff", "latin1");
 export const AS_WEB = ["--token-file", "web.token"];
 
 /**
@@ -64,7 +66,7 @@ export async function setUpFetching(settings = {}) {
     expect(result).toMatchObject({
       code,
       stdout: "",
-      stderr: expect.stringMatching(/^bootseal-guest: .*\n$/),
+      stderr: expect.stringMatching(/^bootseal-guest: \P{Cc}*\n$/u),
     });
     expect(result.stderr).toMatch(reason);
     expect(result.stderr).not.toContain(web.token);

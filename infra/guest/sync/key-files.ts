@@ -16,6 +16,7 @@ import { dirname, resolve } from "node:path";
 import { failed } from "../../../shared/errors.ts";
 import { tooLarge } from "../../../shared/limits.ts";
 import { readIfPresent } from "../state.ts";
+import { wellFormed } from "../well-formed.ts";
 import { hasAnyKey, withKeys } from "./key-lines.ts";
 import type { ManagedAccount } from "./managed.ts";
 import { asUser, type User } from "./users.ts";
@@ -63,7 +64,11 @@ function exists(path: string): boolean {
 
 /** sshd follows links, so a key must be removed from the file that one leads to. */
 function followLinks(path: string): string {
-  return exists(path) ? realpathSync(path) : path;
+  if (!exists(path)) return path;
+  const target = wellFormed(realpathSync(path));
+  // A name that is not UTF-8 has now changed, and must not be taken for a file that is missing.
+  statSync(target);
+  return target;
 }
 
 /** Replaces a file whole. It is never written in place, so its hard links keep their content. */

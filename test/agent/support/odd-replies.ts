@@ -27,14 +27,27 @@ const STATUS_LINES = [
 const INTERIM_HEADERS = [
   ...["Link: Content-Length", "Content-Length: 1", "content-length: x", "Content-Length:", CHUNKED],
   ...["Transfer-Encoding:", "Connection: a, CLOSE", "Proxy-Connection: close", "Upgrade: x"],
+  ...["a: \xff", "Connection: \xff", "Content-Length: \xff"],
   ...["1", "x"].map((it) => `many: ${it}${"\r\na: b".repeat(2500)}\r\nContent-Length: ${it}`),
 ];
 const INTERIMS = [
   ...["1.1 100 A", "1.1 102 A", "1.1 199 A", "0.9 100 A", "1.0 100 A", "2.0 100 A"],
-  "1.0 100 A\r\nConnection: keep-alive",
+  ...["1.0 100 A\r\nConnection: keep-alive", "1.1 100 \xff"],
   ...INTERIM_HEADERS.map((it) => `1.1 103 A\r\n${it}`),
 ];
-const LENGTHS = ["LEN ", "\tLEN\t", "00LEN", "+LEN", "LEN.0", "LEN, LEN", "0xHEX", "", "0", "LEN0"];
+const LENGTHS = [
+  "LEN ",
+  "\tLEN\t",
+  "00LEN",
+  "+LEN",
+  "LEN.0",
+  "LEN, LEN",
+  "0xHEX",
+  "",
+  "0",
+  "LEN0",
+  "\xff",
+];
 const HEADERS = [
   ...["Content-Length: LEN", "Content-Length: 1", CHUNKED, "Transfer-Encoding: identity"],
   ...["a: b\r\n c", "a : b", " a: b", ": b", "a", "a:", "a: \0", "a: \x7f", "a: \xff", "\xff: b"],
@@ -63,13 +76,15 @@ const CHUNK_ENDS = [
   "\r\n0\r\n\r\nmore",
 ];
 const PADDED = `a: b${" ".repeat(20_000)}`;
+// The last is "a" in a longer form than UTF-8 allows.
+const NOT_ASCII = ["\xc3\xa9", "\x80", "\xff", "\xe2\x82", "\xc1\xa1"];
 const TRAILERS = [
   ...[1000, 1001, 3000].map((count) => [`${count} trailers`, "a:\r\n".repeat(count)]),
   ...[999, 1000, 17_000].map((size) => [
     `a trailer of ${size} bytes`,
     `a: ${"b".repeat(size)}\r\n`,
   ]),
-  ...each("trailer", ["\xc3\xa9", "\x80", "\xff", "\xe2\x82", "b\tc"], (it) => `a: ${it}\r\n`),
+  ...each("trailer", [...NOT_ASCII, "b\tc"], (it) => `a: ${it}\r\n`),
   ["a padded trailer", `${PADDED}\r\n`],
 ];
 
