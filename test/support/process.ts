@@ -62,7 +62,9 @@ export async function outputOf(argv: string[], options?: CommandOptions): Promis
 export const CLI = [process.execPath, join(ROOT, "dist/cli/bootseal.js")];
 export const AGENTS = {
   node: [process.execPath, join(ROOT, "dist/guest/bootseal-guest.mjs")],
-  native: [join(ROOT, `dist/guest/bootseal-guest-linux-${process.arch}`)],
+  native: [
+    process.env.AGENT_PROGRAM ?? join(ROOT, `dist/guest/bootseal-guest-linux-${process.arch}`),
+  ],
 };
 /** The runtime that the tests run and install the agent with. */
 export const RUNTIME = process.env.AGENT_RUNTIME ?? "node";

@@ -21,6 +21,20 @@ export const TARGETS = { x64: "x86_64-linux-musl", arm64: "aarch64-linux-musl" }
 
 /** Compiles the agent for one CPU, and writes the program to `out`. */
 export function compile(toolchain: string, cpu: keyof typeof TARGETS, out: string): void {
+  runCompiler(toolchain, out, "--strip", {
+    SCRIPTC_TARGET: TARGETS[cpu],
+    SCRIPTC_RUNTIME_PACK: runtimePack(toolchain, cpu),
+    SCRIPTC_LLVM_HELPER: join(import.meta.dirname, "small-code.sh"),
+    CODE_GENERATOR: globSync(join(toolchain, "node_modules/@scriptc/llvm-*/bin/*-codegen"))[0],
+  });
+}
+
+/** Compiles the agent and its C runtime with AddressSanitizer, for tests. This needs clang. */
+export function compileSanitized(toolchain: string, out: string): void {
+  runCompiler(toolchain, out, "--sanitize", {});
+}
+
+function runCompiler(toolchain: string, out: string, mode: string, env: NodeJS.ProcessEnv): void {
   const folder = mkdtempSync(join(tmpdir(), "bootseal-agent-"));
   const scriptc = (...args: string[]): string =>
     execFileSync(join(toolchain, "node_modules/.bin/scriptc"), args, {
@@ -30,10 +44,7 @@ export function compile(toolchain: string, cpu: keyof typeof TARGETS, out: strin
       env: {
         PATH: `${join(toolchain, "zig/bin")}:${process.env.PATH}`,
         HOME: join(toolchain, "home"),
-        SCRIPTC_TARGET: TARGETS[cpu],
-        SCRIPTC_RUNTIME_PACK: runtimePack(toolchain, cpu),
-        SCRIPTC_LLVM_HELPER: join(import.meta.dirname, "small-code.sh"),
-        CODE_GENERATOR: globSync(join(toolchain, "node_modules/@scriptc/llvm-*/bin/*-codegen"))[0],
+        ...env,
         SCRIPTC_NO_CACHE: "1",
         // These servers would outlive the build.
         SCRIPTC_CHECKER_SERVER: "0",
@@ -49,7 +60,7 @@ export function compile(toolchain: string, cpu: keyof typeof TARGETS, out: strin
     symlinkSync(resolve("node_modules"), join(folder, "node_modules"));
     requireWholeCoverage(scriptc("coverage", ENTRY_PATH, "--coverage", "reached"));
     const quiet = ["--no-copy-warning", "--no-key-order-warning", "--no-dynamic-tier-warning"];
-    scriptc("build", ENTRY_PATH, "--out", "agent", "--strip", ...quiet);
+    scriptc("build", ENTRY_PATH, "--out", "agent", mode, ...quiet);
     copyFileSync(join(folder, "agent"), out);
   } finally {
     rmSync(folder, { recursive: true, force: true });
