@@ -62,7 +62,7 @@ export async function tokenShown(
   return { instance: instanceOf(token), credential: await credentialHash(token) };
 }
 
-export function evidenceFrom(source: EvidenceSource): CredentialSource {
+function evidenceFrom(source: EvidenceSource): CredentialSource {
   return {
     delivery: "attested",
     obtain: (nonce, signal) => source.obtain(nonce, signal),

@@ -3,10 +3,10 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-if ! type -P ip openssl qemu-aarch64 time valgrind >/dev/null || [[ ! -x /usr/bin/musl-ldd ]]; then
+packages=(iproute2 libtss2-tcti-swtpm0 musl openssl qemu-user socat strace swtpm swtpm-tools time tpm2-tools valgrind)
+if ! dpkg --status "${packages[@]}" &>/dev/null; then
   apt-get -qq update
-  DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends \
-    iproute2 musl openssl qemu-user time valgrind
+  DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "${packages[@]}"
 fi
 
 PATH=$PWD/node_modules/.bin:$PATH \

@@ -35,7 +35,7 @@ export async function sevSnpEvidence({ reports }: Hardware, nonce: Buffer): Prom
 }
 
 /** `folder` is an entry of configfs-tsm, which the kernel has filled with its files. */
-export async function reportIn(folder: string, nonce: Buffer): Promise<Evidence> {
+async function reportIn(folder: string, nonce: Buffer): Promise<Evidence> {
   const provider = (await readText(join(folder, "provider"))).trim();
   if (provider !== "sev_guest")
     throw failed(`this VM's reports are from ${quoted(provider)}, not SEV-SNP`);
