@@ -164,6 +164,11 @@ test.each([
     "in clear",
   ],
   ["a tool that cannot start", { programs: { tool: script("exit 127") } }, "cannot tell"],
+  [
+    "a tool that lacks its interpreter",
+    { programs: { tool: { content: "#!/none", mode: 0o755 } } },
+    "cannot tell",
+  ],
   ["a missing proxy agent", { ovf: WITH_PROXY }, "not installed"],
   [
     "a proxy agent that fails",

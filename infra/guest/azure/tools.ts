@@ -1,9 +1,12 @@
 import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import * as z from "zod/mini";
 import { failed } from "../../../shared/errors.ts";
 import { limits } from "../../../shared/limits.ts";
 import { parseJson } from "../../../shared/parse.ts";
 import type { Protection } from "../../../shared/sources/azure/secrets.ts";
+import { wellFormed } from "../well-formed.ts";
 
 const PROXY_WAIT_SECONDS = 120;
 const DEADLINE_MS = (PROXY_WAIT_SECONDS + 30) * 1000;
@@ -56,7 +59,7 @@ export function validateImds(program: string, json: string): void {
 function takesProtectedSecrets(program: string): boolean {
   const { status, stdout, code } = spawnTool(program, ["is-secrets-provisioning-enabled"]);
   if (status === 0) return true;
-  if (code === "ENOENT") return false;
+  if (isMissing(program, code)) return false;
   // The tool exits with 1 both for "no" and when it has no TPM to ask. A missing TPM counts as
   // "no", except in a confidential VM. Any other outcome is an error.
   if (
@@ -72,11 +75,16 @@ function runTool(program: string, args: string[], reason: string, input = ""): B
   if (status === 0 && !code) return stdout;
 
   // Standard output is never shown, since it may hold a secret.
-  const outcome =
-    code === "ENOENT"
-      ? "is not installed"
-      : `failed with ${status || code || signal} ${String(stderr ?? "").slice(0, 300)}`;
+  const outcome = isMissing(program, code)
+    ? "is not installed"
+    : `failed with ${status || code || signal} ${String(stderr ?? "").slice(0, 300)}`;
   throw failed(`${reason}, but ${program} ${outcome.trim()}`);
+}
+
+/** Linux also gives ENOENT for a program that is there, if its loader or interpreter is not. */
+function isMissing(program: string, code: string | undefined): boolean {
+  const folders = program.includes("/") ? [""] : wellFormed(process.env.PATH ?? "").split(":");
+  return code === "ENOENT" && !folders.some((folder) => existsSync(join(folder, program)));
 }
 
 function spawnTool(program: string, args: string[], input = "") {
