@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { mkdir, open, rename } from "node:fs/promises";
 import { dirname } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { $ZodType } from "zod/v4/core";
 import { toText } from "../shared/bytes.ts";
 import { BootsealError, messageOf, wrongCall } from "../shared/errors.ts";
@@ -107,6 +108,8 @@ export async function replaceFile(
     await rename(draft, path);
   } finally {
     rmSync(draft, { force: true });
+    // A signal is lost if its listener goes before the event loop has had a turn.
+    await setImmediate();
     process.off("SIGINT", onInterrupt);
     process.off("SIGTERM", onTerminate);
   }

@@ -12,6 +12,7 @@ import { readOemStrings, readSmbiosField } from "./smbios.ts";
 import { wellFormed } from "./well-formed.ts";
 
 const ATTEMPT_MS = 60_000;
+const CANNOT_START = ["ENOENT", "ENOTDIR", "EACCES", "ENOEXEC"];
 const OEM_NAME = "bootseal.token";
 const TOKEN = /^[\w.-]{1,128}\.[\w-]{43}$/;
 
@@ -95,7 +96,7 @@ function runAttestation(program: string, nonce: string, signal: AbortSignal): Pr
         const code = failureOf(error);
         reject(
           new BootsealError(
-            code === "ENOENT" || code === "EACCES" ? "usage" : "unreachable",
+            CANNOT_START.includes(code) ? "usage" : "unreachable",
             `the attestation command ${program} failed with ${code}${lastWords(stderr)}`,
           ),
         );

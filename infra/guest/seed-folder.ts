@@ -7,6 +7,7 @@ import { warn } from "../exit.ts";
 import { writeDurably } from "../files.ts";
 import { type Reply, userDataOf } from "./reply.ts";
 import type { State } from "./state.ts";
+import { wellFormed } from "./well-formed.ts";
 
 type SeedFiles = Map<string, string | Uint8Array>;
 /** The names that are taken in a folder, with their fingerprints: empty for all but readable files. */
@@ -28,7 +29,7 @@ export async function writeSeed(folder: string, reply: Reply, state: State): Pro
   try {
     await mkdir(folder, { recursive: true, mode: 0o700 });
     // The note holds a fingerprint of each file that a fetch left in this folder.
-    const note = `folders/${hash("sha256", await realpath(folder))}`;
+    const note = `folders/${hash("sha256", wellFormed(await realpath(folder)))}`;
     const earlier = (await state.read(note, z.array(z.string())).catch(() => undefined)) ?? [];
     const found = await findFiles(folder, files);
     const fresh = Array.from(files, ([name, content]) => fingerprint(name, content));

@@ -16,5 +16,6 @@ node test/agent/support/compile-sanitized.ts "$AGENT_PROGRAM"
 
 # The agent exits without freeing its memory. Any fault gives a status that the agent never has.
 export ASAN_OPTIONS=detect_leaks=0:exitcode=99
-test/agent/run.sh test/cli test/agent/{authorities,hardware,ignition-boot,mangled-http,verifier}.test.ts \
-  --exclude '**/guest-memory.test.ts' --testNamePattern '^(?!.*valgrind)'
+# The tests that are left out measure the shipped program, or need it to be static.
+test/agent/run.sh --exclude '**/{build,install,memory,guest-memory,platforms}.test.ts' \
+  --testNamePattern '^(?!.*valgrind)'

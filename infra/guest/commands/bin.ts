@@ -4,6 +4,7 @@ import { quoted, wrongCall } from "../../../shared/errors.ts";
 import { exitWith } from "../../exit.ts";
 import { requireNode } from "../../require-node.ts";
 import { print } from "../print.ts";
+import { openStandardStreams } from "../standard-streams.ts";
 import { stopBackgroundCompilers } from "../v8.ts";
 
 const UNREACHABLE = 3;
@@ -53,6 +54,7 @@ function succeed(): void {
 }
 
 requireNode();
+openStandardStreams();
 stopBackgroundCompilers();
 // A boot goes on when the agent exits 0, so only a command that has run to its end may set that
 // status.

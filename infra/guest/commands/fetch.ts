@@ -17,6 +17,7 @@ import {
   TOKEN_FIELDS,
 } from "../settings.ts";
 import { machineState, State } from "../state.ts";
+import { wellFormed } from "../well-formed.ts";
 import { parseArguments } from "./arguments.ts";
 
 // After an attestation issuer rotates its key, the broker may answer 503 for half of this.
@@ -120,12 +121,12 @@ function parseDeadline(seconds: string): number {
  * read-only container, the state goes in the output folder.
  */
 async function defaultState(out: string): Promise<string> {
-  const { XDG_STATE_HOME } = process.env;
+  const stateHome = wellFormed(process.env.XDG_STATE_HOME ?? "");
   try {
-    const isMachine = process.getuid?.() === 0 && !XDG_STATE_HOME;
+    const isMachine = process.getuid?.() === 0 && !stateHome;
     const folder = isMachine
       ? machineState.folder
-      : join(XDG_STATE_HOME || join(homedir(), ".local/state"), "bootseal");
+      : join(stateHome || join(wellFormed(homedir()), ".local/state"), "bootseal");
     await mkdir(folder, { recursive: true, mode: 0o700 });
     await access(folder, constants.W_OK);
     return folder;

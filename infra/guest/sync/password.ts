@@ -16,5 +16,7 @@ export async function changePassword(name: string, earlier: string, wanted: stri
   });
   if (result.status === 0) return;
   const reason = result.error ? result.error.message : String(result.stderr).trim();
-  throw failed(`chpasswd failed: ${reason.slice(0, 300)}`);
+  throw failed(
+    `chpasswd failed: ${reason.slice(0, 300) || (result.signal ?? `status ${result.status}`)}`,
+  );
 }
