@@ -27,10 +27,11 @@ const broker = await brokerForFile(marked("first"), {
 });
 const proxy = await proxyForFile(broker);
 
-// The agent asks Azure's fixed address for AMD's chain, so this network's loopback takes it.
+// The agent asks Azure's fixed address for AMD's chain, so this network routes it to loopback. Giving
+// the interface that address would make Node look up only IPv4 addresses, in every other test.
 const IMDS = "169.254.169.254";
 await requireLoopbackOnly();
-await outputOf(["ip", "address", "replace", IMDS, "dev", "lo"]);
+await outputOf(["ip", "route", "replace", "local", IMDS, "dev", "lo"]);
 /** The last of these is repeated, and an empty one is a 404. */
 let chainAnswers = [];
 const imds = createServer(({ url, headers }, response) => {
