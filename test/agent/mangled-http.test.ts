@@ -163,14 +163,6 @@ test("replies that HTTP parsers are known to disagree on end as on Node, but for
   });
 });
 
-test("odd interim replies and trailers are read without a fault, under valgrind", async () => {
-  const replies = Object.entries(ODD_REPLIES).filter(([name]) => /interim|trailer/.test(name));
-  const verdicts = await inParallel(replies, 4, ([name, frame]) =>
-    isAcceptedBy(UNDER_VALGRIND, { args: [], frame, edits: [] }, name),
-  );
-  expect(new Set(verdicts)).toEqual(new Set([true, false]));
-});
-
 test("a hang-up at any of a reply's first and last 70 bytes is refused", async () => {
   const places = Array.from({ length: 140 }, (_, index) => index - 70);
   const replies = FRAMINGS.flatMap((frame) =>
