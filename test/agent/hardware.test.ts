@@ -1,7 +1,5 @@
 import { createPublicKey, randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
-import { createServer } from "node:http";
 import { afterAll, describe, expect, test } from "vitest";
 import { requireLoopbackOnly } from "../guests/support/loopback.ts";
 import { marked } from "../support/catalog.ts";
@@ -18,6 +16,7 @@ import { brokerForFile, proxyForFile } from "../support/file-broker.ts";
 import { writeFiles } from "../support/files.ts";
 import { honest } from "../support/guest-proxy.ts";
 import { AGENTS, CLI, outputOf } from "../support/process.ts";
+import { startStandIn } from "../support/server.ts";
 import { startBootedTpm } from "../support/swtpm.ts";
 import { createAttestingGuest, EVENT_LOG, REPORTS } from "./support/attesting-guest.ts";
 
@@ -34,13 +33,15 @@ await requireLoopbackOnly();
 await outputOf(["ip", "route", "replace", "local", IMDS, "dev", "lo"]);
 /** The last of these is repeated, and an empty one is a 404. */
 let chainAnswers = [];
-const imds = createServer(({ url, headers }, response) => {
-  const isRight = url === "/metadata/THIM/amd/certification" && headers.metadata === "true";
-  const answer = chainAnswers.length > 1 ? chainAnswers.shift() : chainAnswers[0];
-  response.writeHead(isRight && answer ? 200 : 404).end(answer);
-});
-await once(imds.listen(80, IMDS), "listening");
-afterAll(() => void imds.close());
+const imds = await startStandIn(
+  ({ url, headers }) => {
+    const isRight = url === "/metadata/THIM/amd/certification" && headers.metadata === "true";
+    const answer = chainAnswers.length > 1 ? chainAnswers.shift() : chainAnswers[0];
+    return isRight && answer ? answer : { status: 404 };
+  },
+  { socket: { host: IMDS, port: 80 } },
+);
+afterAll(() => imds.stop());
 
 const [PCR_EXTEND, NV_READ_PUBLIC, HCL_REPORT] = [0x182, 0x169, 0x01400001];
 const SUCCESS = Buffer.from("80010000000a00000000", "hex");

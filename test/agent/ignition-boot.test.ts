@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { folderOf, ignition, unit } from "../support/catalog.ts";
 import { brokerForFile } from "../support/file-broker.ts";
-import { AGENTS, run } from "../support/process.ts";
+import { AGENTS, run, withMounts } from "../support/process.ts";
 import { ed25519Key, PASSWORD_HASH } from "../support/ssh-keys.ts";
 
 const dropins = [
@@ -32,9 +32,9 @@ const broker = await brokerForFile({
 });
 
 // With no upper layer, the guest's /usr/lib lies over this machine's, which Node still needs.
-const ENTER = `mount -t overlay -o lowerdir=usr/lib:/usr/lib lib /usr/lib
+const MOUNTS = `mount -t overlay -o lowerdir=usr/lib:/usr/lib lib /usr/lib
 mount --bind out /usr/lib/ignition; mount --bind cmdline /proc/cmdline
-for path in etc sys var/lib; do mount --bind "$path" "/$path"; done; exec "$@"`;
+for path in etc sys var/lib; do mount --bind "$path" "/$path"; done`;
 
 async function boot(agent, settings, files = {}) {
   const root = await folderOf({
@@ -52,7 +52,7 @@ async function boot(agent, settings, files = {}) {
     }),
     ...files,
   });
-  const inside = ["unshare", "--mount", "sh", "-ec", ENTER, "-", ...agent, "boot", "ignition"];
+  const inside = [...withMounts(MOUNTS), ...agent, "boot", "ignition"];
   const { code, stderr } = await run(inside, { cwd: root, env: { NODE_EXTRA_CA_CERTS: "" } });
   const names = globSync("**/*.ign", { cwd: join(root, "out") });
   const written = names.map((name) => [name, readFileSync(join(root, "out", name), "latin1")]);

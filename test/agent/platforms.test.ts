@@ -8,7 +8,7 @@ import { folderOf } from "../support/catalog.ts";
 import { setUpFetching } from "../support/guest-fetch.ts";
 import { CLOUD_INIT, installGuest } from "../support/guest-image.ts";
 import { startProxy } from "../support/guest-proxy.ts";
-import { AGENTS, outputOf, run } from "../support/process.ts";
+import { AGENTS, outputOf, run, withMounts } from "../support/process.ts";
 import { createChain } from "./support/authorities.ts";
 
 const { broker, web, createGuest } = await setUpFetching();
@@ -48,14 +48,7 @@ test.each(Object.entries(AGENTS))("the %s agent reaches a broker at ::1", async 
   await once(server, "listening");
 
   const hosts = join(await folderOf({ hosts: "::1 boot.example.test\n" }), "hosts");
-  const withHosts = [
-    "unshare",
-    "--mount",
-    "sh",
-    "-ec",
-    'mount --bind "$0" /etc/hosts; exec "$@"',
-    hosts,
-  ];
+  const withHosts = withMounts(`mount --bind "${hosts}" /etc/hosts`);
   for (const host of ["[::1]", "boot.example.test"]) {
     const guest = await createGuest();
     const args = ["--ca", chain.ca, "--token-file", "web.token"];

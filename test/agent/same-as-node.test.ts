@@ -6,18 +6,18 @@ import { describe, expect, test } from "vitest";
 import { imdsReply, ovfDocument } from "../support/azure.ts";
 import { folderOf } from "../support/catalog.ts";
 import { script } from "../support/files.ts";
-import { AGENTS, run } from "../support/process.ts";
+import { AGENTS, run, withMounts } from "../support/process.ts";
 import { startStandIn } from "../support/server.ts";
 import { ed25519Key, wire } from "../support/ssh-keys.ts";
 
-const ENTER = 'for path in var/lib etc; do mount --bind "$path" "/$path"; done; exec "$@"';
+const MOUNTS = 'for path in var/lib etc; do mount --bind "$path" "/$path"; done';
 const NOT_UTF8 = Buffer.of(0xff);
 
 /** Runs an agent among `files`, with an /etc and a /var/lib of its own. */
 async function outcomeOf(agent, args, files) {
   const given = { "etc/os-release": "ID=debian\nVERSION_ID=12.4\n", "var/lib/.keep": "", ...files };
   const cwd = await folderOf(given);
-  const argv = ["unshare", "--mount", "sh", "-ec", ENTER, "-", ...agent, ...args];
+  const argv = [...withMounts(MOUNTS), ...agent, ...args];
   const { code, stdout, stderr } = await run(argv, { cwd, env: { NODE_EXTRA_CA_CERTS: "" } });
   const written = {};
   for (const entry of await readdir(cwd, { recursive: true, withFileTypes: true })) {

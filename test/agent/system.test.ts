@@ -7,7 +7,7 @@ import { CA_STORES } from "../../infra/guest/route.ts";
 import { folderOf } from "../support/catalog.ts";
 import { setUpFetching } from "../support/guest-fetch.ts";
 import { createCertificate, startProxy } from "../support/guest-proxy.ts";
-import { AGENTS, run } from "../support/process.ts";
+import { AGENTS, run, withMounts } from "../support/process.ts";
 import { createChain } from "./support/authorities.ts";
 
 const NAME = "boot.example.test";
@@ -29,16 +29,11 @@ describe.each(Object.entries(AGENTS))("the %s agent finds the broker by DNS, and
   async function fetchWith(store, content, { args = [], name = NAME } = {}) {
     const root = await folderOf({ "/etc/resolv.conf": "nameserver 127.0.0.1\n", [store]: content });
     const guest = await createGuest();
-    const inRoot = [
-      "unshare",
-      "--mount",
-      "sh",
-      "-ec",
-      'mount --bind "$0/etc" /etc; exec "$@"',
-      root,
-    ];
     const call = guest.call(args, `https://${name}:${secure.port}`);
-    return run([...inRoot, ...agent, ...call], guest.options);
+    return run(
+      [...withMounts(`mount --bind "${root}/etc" /etc`), ...agent, ...call],
+      guest.options,
+    );
   }
 
   async function expectRefusal(content, { args = [], name = NAME } = {}) {

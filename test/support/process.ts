@@ -15,6 +15,16 @@ const inherited = Object.fromEntries(
 export const DIE_WITH_PARENT =
   process.platform === "linux" ? ["/usr/bin/setpriv", "--pdeathsig=KILL"] : [];
 
+/** A prefix for commands, which runs the shell lines `mounts` in a mount namespace of their own. */
+export const withMounts = (mounts: string) => [
+  "unshare",
+  "--mount",
+  "sh",
+  "-ec",
+  `${mounts}; exec "$@"`,
+  "-",
+];
+
 export interface CommandResult {
   /** As in a shell, a program that a signal ended has 128 plus the signal's number. */
   code: number;

@@ -4,13 +4,13 @@ import { ignitionFiles } from "../../infra/guest/boot/ignition.ts";
 import { fetchInstanceData } from "../../infra/guest/exchange.ts";
 import { folderOf } from "./catalog.ts";
 import { writeFiles } from "./files.ts";
-import { AGENT, run } from "./process.ts";
+import { AGENT, run, withMounts } from "./process.ts";
 
 export const OPS = 1500;
 export const KEY_FILE = "/mnt/ops/.ssh/authorized_keys";
 
 // The agent and the real chpasswd see the guest's folders in place of this machine's.
-const ENTER = 'for path in mnt var/lib etc; do mount --bind "$path" "/$path"; done; exec "$@"';
+const MOUNTS = 'for path in mnt var/lib etc; do mount --bind "$path" "/$path"; done';
 
 /**
  * Registers an instance, and lays out a guest as its first boot under Ignition leaves it. The user
@@ -48,7 +48,7 @@ export async function createSyncingGuest({ broker, url }, id, record, keyFile = 
     await chown(at(path), OPS, OPS);
 
   const inside = (argv, input?) =>
-    run(["unshare", "--mount", "sh", "-ec", ENTER, "-", ...argv], {
+    run([...withMounts(MOUNTS), ...argv], {
       cwd: root,
       input,
       env: { NODE_EXTRA_CA_CERTS: "" },

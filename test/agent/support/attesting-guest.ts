@@ -4,15 +4,15 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { folderOf } from "../../support/catalog.ts";
-import { DIE_WITH_PARENT, run } from "../../support/process.ts";
+import { DIE_WITH_PARENT, run, withMounts } from "../../support/process.ts";
 
 export const EVENT_LOG = "sys/kernel/security/tpm0/binary_bios_measurements";
 export const REPORTS = "sys/kernel/config/tsm/report";
 
 // The agent sees the guest's /dev and /sys, so it can never reach this machine's own hardware.
-const ENTER = `cp --archive /dev/null /dev/random /dev/urandom dev
+const MOUNTS = `cp --archive /dev/null /dev/random /dev/urandom dev
 if [ -e tpm ]; then touch dev/tpmrm0; mount --bind tpm dev/tpmrm0; fi
-mount --rbind dev /dev; mount --bind sys /sys; exec "$@"`;
+mount --rbind dev /dev; mount --bind sys /sys`;
 
 // Only the kernel can fill a folder as it is made. So the entry is there beforehand, and strace has
 // the calls that make and remove it succeed. With --daemonize, the agent keeps this shell's pid.
@@ -38,7 +38,7 @@ export async function createAttestingGuest(agent, broker, files = {}) {
   async function fetch(preset, { url = broker.url, deadline = "60" } = {}) {
     const { code, stderr } = await run(
       [
-        ...["unshare", "--mount", "sh", "-ec", ENTER, "-"],
+        ...withMounts(MOUNTS),
         ...(existsSync(at(`${REPORTS}/entry`)) ? ["sh", "-ec", WITH_ENTRY, "-"] : []),
         ...[...agent, "fetch", "--url", url, "--trust", broker.keys.paths.trust],
         ...["--attest", preset, "--deadline", deadline, "--out", "out", "--state", "state"],
